@@ -1,0 +1,89 @@
+# Every target sets up what it needs. docs/development.md is the manual.
+.DEFAULT_GOAL := help
+
+# The oldest versions that Warren is tested on. The newest are the defaults in test/stack.
+COMPAT_RABBITMQ_VERSION   ?= 3.13.7
+COMPAT_KUBERNETES_VERSION ?= 1.30.3
+GOLANGCI_LINT_VERSION     ?= 2.12.2
+
+# Specs mostly wait on the broker's timers, so more of them run at once than there are cores.
+PROCS        ?= 8
+FOCUS        ?=
+SUITES       ?= ./test/e2e ./test/validation
+GINKGO_FLAGS ?=
+BENCH_FLAGS  ?=
+
+UNIT_PACKAGES = $(filter-out $(shell go list $(SUITES)),$(shell go list ./...))
+RUN_SUITES    = bin/ginkgo --procs=$(PROCS) --keep-going --timeout=20m \
+	$(if $(FOCUS),--focus='$(FOCUS)') $(GINKGO_FLAGS) $(SUITES)
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build the operator as bin/warren
+	go build -o bin/warren .
+
+.PHONY: generate
+generate: bin/controller-gen ## Write the deep-copy code, the CRDs and the ClusterRole
+	bin/controller-gen object crd:allowDangerousTypes=true rbac:roleName=warren \
+		paths=./api/... $(if $(wildcard controllers/*.go),paths=./controllers/...) $(if $(wildcard main.go),paths=.) \
+		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
+
+.PHONY: test
+test: test-unit test-e2e ## Run every test
+
+.PHONY: test-unit
+test-unit: ## Run the tests outside the Ginkgo suites of test/
+	go test $(UNIT_PACKAGES)
+
+.PHONY: test-e2e
+test-e2e: bin/ginkgo ## Run the suites of test/ in parallel; FOCUS=regexp picks specs
+	$(RUN_SUITES)
+
+.PHONY: test-compat
+test-compat: ## Run every test on the oldest RabbitMQ and Kubernetes
+	WARREN_RABBITMQ_VERSION=$(COMPAT_RABBITMQ_VERSION) WARREN_KUBERNETES_VERSION=$(COMPAT_KUBERNETES_VERSION) \
+		$(MAKE) --no-print-directory test
+
+.PHONY: demo
+demo: ## Apply the samples to a local stack and show what the broker does
+	go run ./hack/demo
+
+.PHONY: dev
+dev: ## Run a local stack and the operator until Ctrl-C
+	go run ./hack/dev
+
+.PHONY: bench
+bench: ## Run the benchmarks; BENCH_FLAGS=-help lists the options
+	go run ./test/bench $(BENCH_FLAGS)
+
+.PHONY: lint
+lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run go vet and golangci-lint on all code, tests included
+	go vet ./...
+	$< run
+
+.PHONY: verify-generated
+verify-generated: ## Fail if `make generate` changes a file
+	@hack/verify-generated.sh
+
+bin/controller-gen bin/ginkgo: hack/tools/go.mod hack/tools/go.sum
+	@mkdir -p bin
+	go -C hack/tools build -o ../../$@ $$(go -C hack/tools list tool | grep '/$(@F)$$')
+	@touch $@
+
+# conda-forge's build installs in seconds, where compiling takes minutes.
+bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
+	@mkdir -p bin
+ifneq ($(shell command -v micromamba),)
+	rm -rf $@.env
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@.env --override-channels --channel conda-forge \
+		golangci-lint=$(GOLANGCI_LINT_VERSION)
+	ln -sf $(@F).env/bin/golangci-lint $@
+else
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
+endif
+
+-include hack/*.mk
