@@ -9,7 +9,7 @@ GOLANGCI_LINT_VERSION     ?= 2.12.2
 # Specs mostly wait on the broker's timers, so more of them run at once than there are cores.
 PROCS        ?= 8
 FOCUS        ?=
-SUITES       ?= ./test/e2e ./test/validation
+SUITES       ?= ./test/e2e
 GINKGO_FLAGS ?=
 BENCH_FLAGS  ?=
 
@@ -35,11 +35,11 @@ generate: bin/controller-gen ## Write the deep-copy code, the CRDs and the Clust
 test: test-unit test-e2e ## Run every test
 
 .PHONY: test-unit
-test-unit: ## Run the tests outside the Ginkgo suites of test/
+test-unit: ## Run all tests but the end-to-end suite
 	go test $(UNIT_PACKAGES)
 
 .PHONY: test-e2e
-test-e2e: bin/ginkgo ## Run the suites of test/ in parallel; FOCUS=regexp picks specs
+test-e2e: bin/ginkgo ## Run the end-to-end suite in parallel; FOCUS=regexp picks specs
 	$(RUN_SUITES)
 
 .PHONY: test-compat
