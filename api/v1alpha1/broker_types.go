@@ -25,7 +25,7 @@ type BrokerSpec struct {
 	// DefaultVhost is the vhost of objects that name none. Immutable.
 	// +kubebuilder:default="/"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="defaultVhost is immutable: create another Broker"
-	// +kubebuilder:validation:XValidation:rule="self != ''",message="write / for RabbitMQ's default vhost"
+	// +kubebuilder:validation:XValidation:rule="size(self) > 0",message="write / for RabbitMQ's default vhost"
 	// +optional
 	DefaultVhost Name `json:"defaultVhost,omitempty"`
 
@@ -90,3 +90,6 @@ type BrokerList struct {
 }
 
 func init() { register(&Broker{}, &BrokerList{}) }
+
+// CommonStatus returns the part of the status that all kinds share.
+func (b *Broker) CommonStatus() *CommonStatus { return &b.Status.CommonStatus }

@@ -10,7 +10,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:Type=""
-// +kubebuilder:validation:XValidation:rule="type(self) == string && self != ” && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')",message="write a duration as whole numbers with units, largest first: 500ms, 10s, 1h30m or 7d (at most 2999d)"
+// +kubebuilder:validation:XValidation:rule="type(self) == string && size(self) > 0 && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')",message="write a duration as whole numbers with units, largest first: 500ms, 10s, 1h30m or 7d (at most 2999d)"
 type Duration string
 
 // QueueName is the name of a queue on the broker.

@@ -117,3 +117,6 @@ type ExpiringQueueStatus struct {
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
 }
+
+// CommonStatus returns the part of the status that all kinds share.
+func (q *ExpiringQueue) CommonStatus() *CommonStatus { return &q.Status.CommonStatus }

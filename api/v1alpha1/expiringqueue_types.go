@@ -83,9 +83,9 @@ const (
 // DeadLetter says where rejected, expired and dropped messages go.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.exchange) || has(self.queueName)",message="give deadLetter an exchange, a queueName or both"
-// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || self.exchange != ” || has(self.queueName) || (has(self.routingKey) && self.routingKey != ”)",message="the default exchange needs a queueName or a routingKey to deliver to"
-// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || self.exchange != ” || !has(self.queueName) || !has(self.routingKey) || self.routingKey == self.queueName",message="the default exchange routes by queue name: remove routingKey or make it equal queueName"
-// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || self.exchange != ” || !has(self.exchangeType)",message="the default exchange has no type to choose: remove exchangeType"
+// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || size(self.exchange) > 0 || has(self.queueName) || (has(self.routingKey) && size(self.routingKey) > 0)",message="the default exchange needs a queueName or a routingKey to deliver to"
+// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || size(self.exchange) > 0 || !has(self.queueName) || !has(self.routingKey) || self.routingKey == self.queueName",message="the default exchange routes by queue name: remove routingKey or make it equal queueName"
+// +kubebuilder:validation:XValidation:rule="!has(self.exchange) || size(self.exchange) > 0 || !has(self.exchangeType)",message="the default exchange has no type to choose: remove exchangeType"
 // +kubebuilder:validation:XValidation:rule="!has(self.exchangeType) || self.exchangeType != 'direct' || !has(self.queueName) || has(self.routingKey)",message="a direct exchange needs a routingKey to bind queueName with"
 type DeadLetter struct {
 	// Exchange receives the dead letters and is declared if missing.
@@ -109,7 +109,7 @@ type DeadLetter struct {
 
 // Binding routes messages from an exchange to the queue.
 //
-// +kubebuilder:validation:XValidation:rule="self.exchange != ”",message="every queue is bound to the default exchange already: name another exchange"
+// +kubebuilder:validation:XValidation:rule="size(self.exchange) > 0",message="every queue is bound to the default exchange already: name another exchange"
 type Binding struct {
 	// Exchange to bind to.
 	Exchange Name `json:"exchange"`

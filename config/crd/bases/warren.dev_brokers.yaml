@@ -70,7 +70,7 @@ spec:
                 - message: 'defaultVhost is immutable: create another Broker'
                   rule: self == oldSelf
                 - message: write / for RabbitMQ's default vhost
-                  rule: self != ''
+                  rule: size(self) > 0
                 - message: RabbitMQ allows at most 255 bytes of UTF-8 here
                   rule: size(bytes(self)) <= 255
                 - message: remove the line break or other control character from the
@@ -95,7 +95,7 @@ spec:
                   rule: type(self) != string || !self.matches('^(0+[dhms])*([0-9]{1,3}ms)?$')
                 - message: 'write a duration as whole numbers with units, largest
                     first: 500ms, 10s, 1h30m or 7d (at most 2999d)'
-                  rule: type(self) == string && self != ” && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
+                  rule: type(self) == string && size(self) > 0 && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
               secretRef:
                 description: |-
                   SecretRef names the Secret with the address and the credentials: either

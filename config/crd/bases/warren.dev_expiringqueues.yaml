@@ -141,7 +141,7 @@ spec:
                   x-kubernetes-validations:
                   - message: 'every queue is bound to the default exchange already:
                       name another exchange'
-                    rule: self.exchange != ”
+                    rule: size(self.exchange) > 0
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
@@ -223,14 +223,14 @@ spec:
                   rule: has(self.exchange) || has(self.queueName)
                 - message: the default exchange needs a queueName or a routingKey
                     to deliver to
-                  rule: '!has(self.exchange) || self.exchange != ” || has(self.queueName)
-                    || (has(self.routingKey) && self.routingKey != ”)'
+                  rule: '!has(self.exchange) || size(self.exchange) > 0 || has(self.queueName)
+                    || (has(self.routingKey) && size(self.routingKey) > 0)'
                 - message: 'the default exchange routes by queue name: remove routingKey
                     or make it equal queueName'
-                  rule: '!has(self.exchange) || self.exchange != ” || !has(self.queueName)
+                  rule: '!has(self.exchange) || size(self.exchange) > 0 || !has(self.queueName)
                     || !has(self.routingKey) || self.routingKey == self.queueName'
                 - message: 'the default exchange has no type to choose: remove exchangeType'
-                  rule: '!has(self.exchange) || self.exchange != ” || !has(self.exchangeType)'
+                  rule: '!has(self.exchange) || size(self.exchange) > 0 || !has(self.exchangeType)'
                 - message: a direct exchange needs a routingKey to bind queueName
                     with
                   rule: '!has(self.exchangeType) || self.exchangeType != ''direct''
@@ -272,7 +272,7 @@ spec:
                   rule: type(self) != string || self.matches('[1-9]')
                 - message: 'write a duration as whole numbers with units, largest
                     first: 500ms, 10s, 1h30m or 7d (at most 2999d)'
-                  rule: type(self) == string && self != ” && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
+                  rule: type(self) == string && size(self) > 0 && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
               maxLength:
                 description: MaxLength is the most ready messages that the queue holds.
                 format: int64
@@ -304,7 +304,7 @@ spec:
                 x-kubernetes-validations:
                 - message: 'write a duration as whole numbers with units, largest
                     first: 500ms, 10s, 1h30m or 7d (at most 2999d)'
-                  rule: type(self) == string && self != ” && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
+                  rule: type(self) == string && size(self) > 0 && self.matches('^([0-2]?[0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,11}ms)?$')
               overflow:
                 description: Overflow is what the queue does when it is full. RabbitMQ's
                   default is drop-head.

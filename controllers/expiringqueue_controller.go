@@ -1,0 +1,107 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
+	"github.com/warren-operator/warren/internal/topology"
+)
+
+// +kubebuilder:rbac:groups=warren.dev,resources=expiringqueues,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=warren.dev,resources=expiringqueues/status,verbs=update
+
+const kindExpiringQueue = "ExpiringQueue"
+
+// expiringQueues is the claimKind of ExpiringQueue.
+type expiringQueues struct{ *core }
+
+func setupExpiringQueues(ctx context.Context, manager ctrl.Manager, c *core) error {
+	reconciler := claimReconciler[*v1alpha1.ExpiringQueue]{c, expiringQueues{c}}
+	index := func(name string, value func(address) string) error {
+		return manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.ExpiringQueue{}, name, func(obj client.Object) []string {
+			return []string{value(queueAddress(obj.(*v1alpha1.ExpiringQueue)))}
+		})
+	}
+	c.contributors = append(c.contributors, expiringQueues{c}.contribute)
+	return errors.Join(
+		index(byAddress, address.String),
+		index(byBroker, func(at address) string { return at.Broker.String() }),
+		reconciler.builder(manager).Complete(reconciler),
+	)
+}
+
+// queueAddress keeps to the vhost in the status, so that a Broker made anew with another default moves no queue.
+func queueAddress(obj *v1alpha1.ExpiringQueue) address {
+	return addressOf(obj.Namespace, obj.Spec.BrokerRef, cmp.Or(string(obj.Spec.Vhost), obj.Status.Vhost))
+}
+
+// at lists the ExpiringQueues of a location. They belong to the cache and must not be changed.
+func (k expiringQueues) at(ctx context.Context, at location) ([]*v1alpha1.ExpiringQueue, error) {
+	var found []*v1alpha1.ExpiringQueue
+	for _, address := range at.addresses() {
+		var list v1alpha1.ExpiringQueueList
+		if err := k.List(ctx, &list, client.MatchingFields{byAddress: address.String()}, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			found = append(found, &list.Items[i])
+		}
+	}
+	return found, nil
+}
+
+func (k expiringQueues) contribute(ctx context.Context, at location, desired *topology.Desired) error {
+	queues, err := k.at(ctx, at)
+	// An object that moves between two entries of the index while they are read is listed twice.
+	seen := make(map[types.UID]bool, len(queues))
+	for _, queue := range queues {
+		if hasJoined(queue) && !seen[queue.UID] {
+			seen[queue.UID] = true
+			desired.Queues = append(desired.Queues, queueClaim(queue, at))
+		}
+	}
+	return err
+}
+
+func (expiringQueues) name() string                       { return kindExpiringQueue }
+func (expiringQueues) newObject() *v1alpha1.ExpiringQueue { return &v1alpha1.ExpiringQueue{} }
+func (expiringQueues) newList() client.ObjectList         { return &v1alpha1.ExpiringQueueList{} }
+
+func (expiringQueues) address(_ context.Context, obj *v1alpha1.ExpiringQueue) (address, *topology.Verdict, error) {
+	return queueAddress(obj), nil, nil
+}
+
+func (expiringQueues) frozen(_ context.Context, obj *v1alpha1.ExpiringQueue, at location) (*topology.Verdict, error) {
+	return queueClaim(obj, at).Frozen, nil
+}
+
+func (expiringQueues) cleanUp(obj *v1alpha1.ExpiringQueue) string {
+	switch policy := cmp.Or(obj.Spec.DeletionPolicy, v1alpha1.DeletionRetain); {
+	case obj.Spec.Suspend:
+		return ""
+	case len(obj.Status.Unbound) > 0:
+		return fmt.Sprintf("delete queue %q or give it back its bindings %v", obj.QueueName(), bindingsFromStatus(obj.Status.Unbound))
+	case policy == v1alpha1.DeletionRetain:
+		return ""
+	case policy == v1alpha1.DeletionRelease:
+		return fmt.Sprintf("withdraw Warren's policy from queue %q", obj.QueueName())
+	default:
+		return fmt.Sprintf("delete queue %q", obj.QueueName())
+	}
+}
+
+func (expiringQueues) record(obj *v1alpha1.ExpiringQueue, at location, outcome topology.Outcome) {
+	obj.Status.QueueName = obj.QueueName()
+	if outcome.Queue != nil {
+		obj.Status.Vhost = at.Vhost
+		writeQueueFacts(&obj.Status, outcome.Queue)
+		flagCondition(obj, v1alpha1.ConditionExpired, outcome.Reason == v1alpha1.ReasonExpired, outcome.Verdict)
+	}
+}

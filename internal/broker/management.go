@@ -1,0 +1,127 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// callTimeout is generous, because one policy write in a large vhost takes seconds.
+	callTimeout = 2 * time.Minute
+	// maxReplyBytes is ten times the queue list of a vhost with 100,000 queues.
+	maxReplyBytes = 256 << 20
+	maxErrorBytes = 64 << 10
+)
+
+// errNotFound is the management API's 404.
+var errNotFound = fail(v1alpha1.ReasonBrokerRefused, "not found")
+
+// Client talks to one RabbitMQ cluster. It is safe for concurrent use.
+type Client struct {
+	endpoint Endpoint
+	http     *http.Client
+}
+
+// NewClient returns a Client. It connects when it is first used.
+func NewClient(endpoint Endpoint) *Client {
+	return &Client{endpoint: endpoint, http: &http.Client{
+		Timeout: callTimeout,
+		// A redirect could send the password elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSClientConfig:     endpoint.tls,
+			TLSHandshakeTimeout: dialTimeout,
+			MaxIdleConnsPerHost: 16,
+			IdleConnTimeout:     50 * time.Second,
+			DisableCompression:  true,
+		},
+	}}
+}
+
+// Username is the user that the Client logs in as.
+func (c *Client) Username() string { return c.endpoint.username }
+
+// Close drops the idle HTTP connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// apiPath joins names into a path of the management API, each as one segment whatever it holds.
+func apiPath(segments ...string) string {
+	path := "/api"
+	for _, segment := range segments {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}
+
+func (c *Client) get(ctx context.Context, path string, reply any) error {
+	return c.call(ctx, http.MethodGet, path, nil, reply)
+}
+
+// call makes one request. body and reply are JSON, and either may be nil.
+func (c *Client) call(ctx context.Context, method, path string, body, reply any) error {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.String()+path, &payload)
+	if err != nil {
+		return err
+	}
+	request.SetBasicAuth(c.endpoint.username, c.endpoint.password)
+	request.Header.Set("Content-Type", "application/json")
+	what := "the management API at " + c.endpoint.String()
+	response, err := c.http.Do(request)
+	if err != nil {
+		return unreachable(what, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return c.refusal(response)
+	}
+	if reply == nil {
+		return nil
+	}
+	err = json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxReplyBytes)).Decode(reply)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply of more than %d MiB", what, maxReplyBytes>>20)
+	}
+	if err != nil {
+		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply that is cut short or is not RabbitMQ's", what)
+	}
+	_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes) // Reaching the end keeps the connection open.
+	return nil
+}
+
+// refusal turns an error reply into an Error. It repeats nothing of the body but RabbitMQ's reason.
+func (c *Client) refusal(response *http.Response) error {
+	var reply struct {
+		Reason string `json:"reason"`
+	}
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(&reply) // The status says enough without it.
+	reason := printable(reply.Reason)
+	switch status := response.StatusCode; {
+	case status == http.StatusNotFound, status == http.StatusUnauthorized && strings.Contains(reason, "virtual host"):
+		return errNotFound
+	case status == http.StatusUnauthorized && response.Request.Method == http.MethodGet:
+		return fail(v1alpha1.ReasonAuthenticationFailed,
+			"the management API refuses user %q: check the password, and that the user has the policymaker tag", c.endpoint.username)
+	case status >= http.StatusBadRequest && response.Request.Method != http.MethodGet && reason != "":
+		return fail(v1alpha1.ReasonBrokerRefused, "%s", reason)
+	default:
+		return fail(v1alpha1.ReasonBrokerUnreachable, "the management API at %s answers with status %d", c.endpoint, status)
+	}
+}

@@ -1,0 +1,246 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
+)
+
+// queueMemory is what the Planner knows of one ExpiringQueue beyond its status.
+type queueMemory struct {
+	record    QueueRecord
+	firstSeen time.Time
+	// expires is the expiry in force when the queue was last seen.
+	expires Value
+	// destroyed is true when something that expiry would have spared went with the queue.
+	destroyed bool
+	// deletingSince is when this process began to work on the object's deletion.
+	deletingSince time.Time
+	// unboundAt is when the queue was first seen without bindings on its way to deletion.
+	unboundAt time.Time
+	// keptBecause is set once a conditional deletion has been given up.
+	keptBecause string
+}
+
+// queuePlan is one ExpiringQueue while a pass works on it.
+type queuePlan struct {
+	*QueueClaim
+	*party
+	memory *queueMemory
+	record *QueueRecord
+	live   *Queue
+	// managed is true when the spec's settings and bindings are to be in force.
+	managed bool
+}
+
+// admitQueues settles who holds each queue name, and returns the holders.
+func (p *pass) admitQueues() []*queuePlan {
+	all := make([]*queuePlan, 0, len(p.desired.Queues))
+	for i := range p.desired.Queues {
+		claim := &p.desired.Queues[i]
+		memory := p.queues[claim.Ref.UID]
+		if memory == nil {
+			memory = &queueMemory{record: claim.Stored, firstSeen: p.now}
+			p.queues[claim.Ref.UID] = memory
+		}
+		all = append(all, &queuePlan{
+			QueueClaim: claim, party: p.admit(&claim.Claim, memory.record.AppliedGeneration),
+			memory: memory, record: &memory.record, live: p.snapshot.Queues[claim.Name],
+		})
+	}
+	slices.SortFunc(all, func(a, b *queuePlan) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), compareAge(&a.Claim, &b.Claim))
+	})
+
+	p.holders = make(map[string]*queuePlan, len(all))
+	var holders []*queuePlan
+	for _, q := range all {
+		holder := p.holders[q.Name]
+		switch {
+		case q.denied():
+			q.conclude(*q.Frozen)
+		case holder != nil:
+			q.lose("queue %q is held by %s: delete one of the two objects", q.Name, holder.Outcome.Ref)
+		default:
+			p.holders[q.Name] = q
+			holders = append(holders, q)
+		}
+	}
+	return holders
+}
+
+// rank puts the object that holds the queue first, and one that is leaving without having held it last.
+func (q *queuePlan) rank() int {
+	switch {
+	case q.record.Declared != nil:
+		return 0
+	case !q.Deleting:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// lose ends a conflict against the object. It forgets the queue, so that deleting it touches nothing.
+func (q *queuePlan) lose(format string, args ...any) {
+	*q.record = QueueRecord{}
+	q.Queue = &QueueFacts{}
+	if q.Deleting {
+		q.done("", "")
+	}
+	q.stall(v1alpha1.ReasonConflict, format, args...)
+}
+
+const rivalMessage = "queue %q is managed by another Broker or installation, through policy %q: " +
+	"release it there, or take over by setting spec.owner to %q on this Broker"
+
+func (p *pass) planQueue(q *queuePlan) {
+	switch rival := p.rivalOf(q.Name); {
+	case q.Frozen != nil:
+		q.conclude(*q.Frozen)
+		p.stackOf(q.Name, "").held = true
+	case rival != nil:
+		q.lose(rivalMessage, q.Name, rival.Name, rival.owner)
+	case q.Deleting:
+		p.planDeletion(q)
+	case q.live == nil:
+		p.planMissingQueue(q)
+	case q.live.Exclusive:
+		q.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is exclusive to the connection that declared it", q.Name)
+	case q.live.Type != Classic && q.live.Type != Quorum:
+		q.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is a %s, and Warren manages classic and quorum queues", q.Name, q.live.Type)
+	default:
+		p.planLiveQueue(q)
+	}
+}
+
+func (p *pass) planLiveQueue(q *queuePlan) {
+	q.see()
+	q.memory.expires = p.sources(q.live).InForce(KeyExpires).Value
+	p.plan.NeedsStatistics = p.plan.NeedsStatistics || q.asksToExpire() != ""
+	if q.live.Down {
+		q.wait(v1alpha1.ReasonQueueDown, "queue %q exists, but its node is down or it lacks a quorum", q.Name)
+		return
+	}
+	p.planBindings(q)
+	if conflicts := p.conflicts(q, q.live.Declaration); len(conflicts) > 0 {
+		q.stall(v1alpha1.ReasonReplacementRequired,
+			"RabbitMQ cannot change queue %q in place: %s. Revert the edit, or drain the queue and delete it "+
+				"on the broker so that Warren declares it anew; with applyAs: Policy its settings can then be edited freely",
+			q.Name, strings.Join(conflicts, "; "))
+		return
+	}
+	if !q.suitsType(q.live.Type) {
+		return
+	}
+	q.managed = true
+	s := p.stackOf(q.Name, "")
+	own := q.policyKeys(q.live.Declaration, s.baseDefinition())
+	// A shorter TTL must not start to expire messages before they have somewhere to go.
+	if p.planDeadLetter(q, Sources{Declaration: q.live.Declaration, Policy: s.baseDefinition().With(own)}) {
+		s.want(settingsLayer, wish{who: q.party, set: p.holdLimits(q, s, own)})
+	}
+}
+
+// see brings the record up to date with the live queue.
+func (q *queuePlan) see() {
+	record, live := q.record, q.live.Declaration
+	if was := record.Declared; was == nil || !record.ExpiredAt.IsZero() || !was.Equal(live) {
+		// Warren's own declaration may have left the type to the vhost. Any other change is someone else's queue.
+		ours := was != nil && record.ExpiredAt.IsZero() && was.Type == "" &&
+			Declaration{live.Type, was.Durable, was.AutoDelete, was.Arguments}.Equal(live)
+		if !ours {
+			record.Created, record.DeclaredAt = false, time.Time{}
+		}
+		record.Declared = &live
+	}
+	record.Policy, record.ExpiredAt = q.live.Policy, time.Time{}
+	record.SeenGeneration, record.SeenTrigger = q.Claim.Ref.Generation, q.Trigger
+	q.memory.destroyed = false
+}
+
+func (p *pass) planMissingQueue(q *queuePlan) {
+	if p.hasExpired(q) {
+		q.conclude(Verdict{Ready, v1alpha1.ReasonExpired, fmt.Sprintf(
+			"queue %q expired as asked. A change to the spec or to the annotation %s brings it back",
+			q.Name, v1alpha1.ReconcileAtAnnotation)})
+		q.record.Policy = ""
+		// A missing policy would read as a sign of drift after a crash, so it stays until the status tells of the expiry.
+		if q.Stored.ExpiredAt.IsZero() {
+			p.stackOf(q.Name, "").held = true
+		}
+		return
+	}
+	declaration, restored := p.declaration(q)
+	queueType := cmp.Or(declaration.Type, p.snapshot.DefaultQueueType, Classic)
+	s := p.stackOf(q.Name, queueType)
+	s.held, s.arguments = true, declaration.Arguments
+	if !q.suitsType(queueType) || p.awaitsCompanions(q) {
+		return
+	}
+	planned := declaration
+	planned.Type = queueType
+	own := q.policyKeys(planned, s.baseDefinition())
+	p.planDeadLetter(q, Sources{Declaration: planned, Policy: s.baseDefinition().With(own)})
+	s.want(settingsLayer, wish{who: q.party, set: own})
+	if q.State == Stalled {
+		s.wishes[settingsLayer] = nil
+		return
+	}
+
+	if !q.record.ExpiredAt.IsZero() {
+		q.settled = false // Coming back on request is no repair.
+	}
+	created := q.record.Declared == nil || q.record.Created || !restored && len(declaration.Arguments) == 0
+	step := p.add(Step{Action: DeclareQueue, Queue: Queue{Name: q.Name, Declaration: declaration}},
+		q.party, fmt.Sprintf("queue %q was missing", q.Name))
+	step.then(func() {
+		q.record.Declared, q.record.Created = &declaration, created
+		q.record.DeclaredAt, q.record.ExpiredAt = p.now, time.Time{}
+		q.record.SeenGeneration, q.record.SeenTrigger = q.Claim.Ref.Generation, q.Trigger
+		delete(p.activity, q.Name)
+	})
+	p.planBindings(q)
+}
+
+// finishQueue gives the verdict, now that the policies are planned.
+func (p *pass) finishQueue(q *queuePlan) {
+	if q.managed {
+		s := p.stacks[q.Name]
+		p.readBack(s, q.party)
+		p.checkOperatorPolicy(q)
+		p.removeStaleBindings(q)
+	}
+	if q.finish("queue %q is as its spec asks", q.Name) && q.managed {
+		q.record.AppliedGeneration = q.Claim.Ref.Generation
+	}
+	if q.Frozen == nil && q.Queue == nil {
+		q.Queue = &QueueFacts{Record: *q.record}
+		if q.live != nil {
+			q.Queue.Settings = p.sources(q.live).Settings()
+		}
+	}
+}
+
+// checkOperatorPolicy stalls an object whose setting only an administrator can put in force.
+func (p *pass) checkOperatorPolicy(q *queuePlan) {
+	tied, unreadable := p.strongest(p.operator, q.Name, q.live.Type)
+	if unreadable != nil && len(q.Settings) > 0 {
+		q.stall(v1alpha1.ReasonUnreadablePolicy, "cannot tell whether operator policy %q applies to queue %q: write its pattern %q more plainly",
+			unreadable.Name, q.Name, unreadable.Pattern)
+	}
+	if len(tied) == 0 {
+		return
+	}
+	sources := Sources{Declaration: q.live.Declaration, Policy: q.Settings, OperatorPolicy: tied[0].Definition}
+	for _, key := range settingKeys {
+		if want := q.Settings[key]; want != "" && sources.InForce(key).Value != want {
+			q.stall(v1alpha1.ReasonOverridden, "operator policy %q sets %s to %s, so %s is not in force: change one of the two",
+				tied[0].Name, key, sources.InForce(key).Value, want)
+		}
+	}
+}
