@@ -70,3 +70,17 @@ func (e Endpoint) Secret(namespace, name string, user User) *corev1.Secret {
 		},
 	}
 }
+
+// CreateSecret prepares a vhost and a policymaker for it, both of which may
+// exist already, and creates the Secret named rabbitmq that the samples' Broker names.
+func (s *Stack) CreateSecret(ctx context.Context, namespace string, vhost *Vhost) (*corev1.Secret, error) {
+	user, err := s.RabbitMQ.PutPolicymaker("warren-" + namespace)
+	if err != nil {
+		return nil, err
+	}
+	if err := vhost.Create(user); err != nil {
+		return nil, err
+	}
+	secret := s.RabbitMQ.Plain.Secret(namespace, "rabbitmq", user)
+	return secret, s.Kubernetes.Client.Create(ctx, secret)
+}

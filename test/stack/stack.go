@@ -7,9 +7,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -91,4 +94,21 @@ func KubernetesVersion() string {
 func RepoPath(path string) string {
 	_, thisFile, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(thisFile), "..", "..", path)
+}
+
+// Main is the main function of a program that needs a stack. It stops the stack
+// when use returns, cancels the context on Ctrl-C, and exits 1 on an error.
+func Main(use func(context.Context, *Stack) error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	fmt.Fprintf(os.Stderr, "Starting Kubernetes %s and RabbitMQ %s, and building the operator.\n",
+		KubernetesVersion(), RabbitMQVersion())
+	s, err := Start(ctx)
+	if err == nil {
+		err = errors.Join(use(ctx, s), s.Stop())
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 }
