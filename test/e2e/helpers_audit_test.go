@@ -130,7 +130,11 @@ func expectKstatusToAgree(object *unstructured.Unstructured) {
 	case metav1.ConditionFalse:
 		Expect(ready.Message).NotTo(BeEmpty(), shown)
 		Expect(reconciling).NotTo(Equal(stalled), "exactly one of Reconciling and Stalled must be true in\n%s", shown)
-		Expect(verdict == kstatus.FailedStatus).To(Equal(stalled), shown)
+		want := kstatus.InProgressStatus
+		if stalled {
+			want = kstatus.FailedStatus
+		}
+		Expect(verdict).To(Equal(want), shown)
 	case metav1.ConditionUnknown:
 		Expect(ready.Reason).To(Equal(v1alpha1.ReasonSuspended), shown)
 		Expect(stalled).To(BeFalse(), shown)

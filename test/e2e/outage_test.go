@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -60,5 +61,23 @@ var _ = Describe("A broker outage", func() {
 		Expect(proxy.Restore()).To(Succeed())
 		awaitGone(queue)
 		Expect(s.vhost.HasQueue("orders")).To(BeFalse())
+	})
+
+	It("holds a deletion no longer than the deletion timeout", func() {
+		const timeout = 5 * time.Second
+		proxy := must(rabbitMQ.NewProxy())
+		DeferCleanup(proxy.Close)
+		s := newEmptyScenario()
+		s.connect(proxy.Endpoint)
+		s.startOperator("--deletion-timeout=" + timeout.String())
+		queue := s.readyQueue("orders", queueSpec{DeletionPolicy: v1alpha1.DeletionDelete})
+
+		proxy.Cut()
+		deleted := time.Now().Truncate(time.Second) // As the API server stores it.
+		remove(queue)
+
+		Expect(time.Since(deleted)).To(And(BeNumerically(">=", timeout), BeNumerically("<", timeout+slack)))
+		Eventually(eventNotes(queue, v1alpha1.ReasonAbandoned)).Should(ContainElement(ContainSubstring("orders")))
+		Expect(s.vhost.HasQueue("orders")).To(BeTrue())
 	})
 })

@@ -23,7 +23,7 @@ const (
 	// slack is added to every upper bound, for a loaded machine. Lower bounds are exact.
 	slack = 15 * time.Second
 	// patience is how long to wait for something that has no bound of its own.
-	patience = 90 * time.Second
+	patience = 60 * time.Second
 )
 
 // All parallel processes share one stack.
