@@ -31,7 +31,7 @@ type claimKind[T object] interface {
 	// cleanUp says what the object's deletion has to do on the broker. It is empty if nothing.
 	cleanUp(obj T) string
 	// record copies the facts of an outcome into the status.
-	record(obj T, at location, outcome topology.Outcome)
+	record(ctx context.Context, obj T, at location, outcome topology.Outcome) error
 }
 
 // claimReconciler keeps the finalizer and the status of one claimKind.
@@ -119,7 +119,9 @@ func (r claimReconciler[T]) Reconcile(ctx context.Context, request ctrl.Request)
 	}
 	before := obj.DeepCopyObject().(T)
 	setVerdict(obj, outcome.Verdict)
-	r.kind.record(obj, at, outcome)
+	if err := r.kind.record(ctx, obj, at, outcome); err != nil {
+		return ctrl.Result{}, err
+	}
 	if err := r.writeStatus(ctx, r.kind.name(), before, obj); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -3,6 +3,9 @@ package controllers
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -24,6 +27,30 @@ func (c *core) Desired(ctx context.Context, key vhost.Key) (*topology.Desired, e
 		}
 	}
 	return desired, nil
+}
+
+// listAt lists the objects that have joined the wanted state at some addresses. They belong to the cache and must not be changed.
+func listAt[T client.Object](ctx context.Context, c *core, newList func() client.ObjectList, addresses []address) ([]T, error) {
+	var found []T
+	// An object that moves between two entries of the index while they are read is listed twice.
+	seen := map[types.UID]bool{}
+	for _, address := range addresses {
+		list := newList()
+		if err := c.List(ctx, list, client.MatchingFields{byAddress: address.String()}, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			if obj := item.(T); hasJoined(obj) && !seen[obj.GetUID()] {
+				seen[obj.GetUID()] = true
+				found = append(found, obj)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 // hasJoined reports whether an object counts in the wanted state. It does once

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -42,30 +41,10 @@ func queueAddress(obj *v1alpha1.ExpiringQueue) address {
 	return addressOf(obj.Namespace, obj.Spec.BrokerRef, cmp.Or(string(obj.Spec.Vhost), obj.Status.Vhost))
 }
 
-// at lists the ExpiringQueues of a location. They belong to the cache and must not be changed.
-func (k expiringQueues) at(ctx context.Context, at location) ([]*v1alpha1.ExpiringQueue, error) {
-	var found []*v1alpha1.ExpiringQueue
-	for _, address := range at.addresses() {
-		var list v1alpha1.ExpiringQueueList
-		if err := k.List(ctx, &list, client.MatchingFields{byAddress: address.String()}, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-		for i := range list.Items {
-			found = append(found, &list.Items[i])
-		}
-	}
-	return found, nil
-}
-
 func (k expiringQueues) contribute(ctx context.Context, at location, desired *topology.Desired) error {
-	queues, err := k.at(ctx, at)
-	// An object that moves between two entries of the index while they are read is listed twice.
-	seen := make(map[types.UID]bool, len(queues))
+	queues, err := listAt[*v1alpha1.ExpiringQueue](ctx, k.core, k.newList, at.addresses())
 	for _, queue := range queues {
-		if hasJoined(queue) && !seen[queue.UID] {
-			seen[queue.UID] = true
-			desired.Queues = append(desired.Queues, queueClaim(queue, at))
-		}
+		desired.Queues = append(desired.Queues, queueClaim(queue, at))
 	}
 	return err
 }
@@ -97,11 +76,12 @@ func (expiringQueues) cleanUp(obj *v1alpha1.ExpiringQueue) string {
 	}
 }
 
-func (expiringQueues) record(obj *v1alpha1.ExpiringQueue, at location, outcome topology.Outcome) {
+func (expiringQueues) record(_ context.Context, obj *v1alpha1.ExpiringQueue, at location, outcome topology.Outcome) error {
 	obj.Status.QueueName = obj.QueueName()
 	if outcome.Queue != nil {
 		obj.Status.Vhost = at.Vhost
 		writeQueueFacts(&obj.Status, outcome.Queue)
 		flagCondition(obj, v1alpha1.ConditionExpired, outcome.Reason == v1alpha1.ReasonExpired, outcome.Verdict)
 	}
+	return nil
 }

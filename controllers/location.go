@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,3 +73,6 @@ func (l location) addresses() []address {
 	}
 	return []address{address(l.Key)}
 }
+
+// is reports whether an address means this location.
+func (l location) is(at address) bool { return slices.Contains(l.addresses(), at) }

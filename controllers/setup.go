@@ -53,5 +53,6 @@ func Setup(ctx context.Context, manager ctrl.Manager, options Options) error {
 		manager.Add(c.pool),
 		setupBrokers(manager, c),
 		setupExpiringQueues(ctx, manager, c),
+		setupRetryPolicies(ctx, manager, c),
 	)
 }

@@ -40,12 +40,14 @@ rules:
   resources:
   - brokers/status
   - expiringqueues/status
+  - retrypolicies/status
   verbs:
   - update
 - apiGroups:
   - warren.dev
   resources:
   - expiringqueues
+  - retrypolicies
   verbs:
   - get
   - list

@@ -76,11 +76,11 @@ func (p *pass) watch(name string) (*activity, bool) {
 	return seen, seen != nil && p.now.Sub(seen.readAt) <= usageLifetime
 }
 
-// quietFor is how long the queue has been empty and unused. It is zero unless this very snapshot shows it so.
+// quietFor is how long the queue has been empty and unused. It is zero unless a fresh reading shows it so.
 func (p *pass) quietFor(name string) time.Duration {
 	seen := p.activity[name]
-	if seen == nil || seen.quietSince.IsZero() || !seen.readAt.Equal(p.now) {
+	if seen == nil || seen.quietSince.IsZero() || p.now.Sub(seen.readAt) > WatchInterval*3/2 {
 		return 0
 	}
-	return p.now.Sub(seen.quietSince)
+	return seen.readAt.Sub(seen.quietSince)
 }

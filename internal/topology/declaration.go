@@ -13,10 +13,15 @@ import (
 func (p *pass) declaration(q *queuePlan) (declaration Declaration, restored bool) {
 	had := q.record.Declared
 	revivedByEdit := !q.record.ExpiredAt.IsZero() && q.record.SeenGeneration != q.Claim.Ref.Generation
-	if had != nil && !revivedByEdit && len(p.conflicts(q, *had)) == 0 {
+	if had != nil && !revivedByEdit && len(p.conflicts(q, *had)) == 0 && !p.blocksRetries(q, *had) {
 		return *had, true
 	}
 	return p.freshDeclaration(q), false
+}
+
+// blocksRetries reports whether an argument keeps the queue from its RetryPolicy, where a policy could do instead.
+func (p *pass) blocksRetries(q *queuePlan, declared Declaration) bool {
+	return p.isRetried(q.Name) && q.DeadLetter != nil && declared.Arguments[Argument(KeyDeadLetterExchange)] != ""
 }
 
 // freshDeclaration gives the declaration that the spec asks for. What the spec leaves open stays as it was.
@@ -41,7 +46,8 @@ func (p *pass) freshDeclaration(q *queuePlan) Declaration {
 	}
 	for key, value := range q.Settings {
 		delete(fresh.Arguments, Argument(key))
-		if !q.ByPolicy && key != KeyDeliveryLimit {
+		deadLetters := key == KeyDeadLetterExchange || key == KeyDeadLetterRoutingKey
+		if !q.ByPolicy && key != KeyDeliveryLimit && (!deadLetters || !p.isRetried(q.Name)) {
 			fresh.Arguments[Argument(key)] = value
 		}
 	}
@@ -149,16 +155,14 @@ func (p *pass) holdLimits(q *queuePlan, s *stack, own Table) Table {
 			continue
 		}
 		limit, _ := own[key].Int()
-		seen, recent := p.watch(q.Name)
-		switch {
-		case !recent || !refusesWhenFull(now.InForce(KeyOverflow).Value):
-			q.wait(v1alpha1.ReasonProgressing, "checking that the backlog of queue %q fits %s %d", q.Name, key, limit)
-		case seen.fits(key, limit):
-			continue
-		default:
+		if seen := p.activity[q.Name]; seen != nil && !seen.fits(key, limit) {
+			p.plan.NeedsStatistics = true // A backlog may last for days, so a look at each poll is enough.
 			q.wait(v1alpha1.ReasonBacklogTooLarge,
 				"%s %d would cut the backlog of queue %q, so it waits until the backlog fits", key, limit, q.Name)
+		} else if _, recent := p.watch(q.Name); recent && refusesWhenFull(now.InForce(KeyOverflow).Value) {
+			continue
 		}
+		q.wait(v1alpha1.ReasonProgressing, "checking that the backlog of queue %q fits %s %d", q.Name, key, limit)
 		delete(own, key)
 		if current := now.Policy[key]; current != "" {
 			own[key] = current

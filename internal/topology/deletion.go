@@ -70,6 +70,11 @@ func (p *pass) dependent(q *queuePlan) string {
 			}
 		}
 	}
+	for _, retry := range p.desired.Retries {
+		if retry.Stored.ParkingQueue == q.Name && !retry.Deleting {
+			return fmt.Sprintf("%s parks messages in it", retry.Ref)
+		}
+	}
 	if user, used := p.deadLetterUsers[q.Name]; used {
 		return fmt.Sprintf("%s dead-letters into it", user)
 	}
@@ -82,6 +87,7 @@ func (p *pass) deleteIfEmpty(q *queuePlan) {
 	q.see()
 	seen, recent := p.watch(q.Name)
 	waited := p.now.Sub(q.memory.deletingSince)
+	retryWaits, noRetries := p.retryWaiting(q.Name)
 	// Figures from before the deletion began may be out of date.
 	trusted := recent && (waited >= quietWindow || len(q.record.Unbound) > 0)
 	switch {
@@ -92,6 +98,8 @@ func (p *pass) deleteIfEmpty(q *queuePlan) {
 		q.memory.keptBecause = "it holds messages"
 	case trusted && seen.Consumers > 0:
 		q.memory.keptBecause = "it has consumers"
+	case trusted && retryWaits:
+		q.memory.keptBecause = "a retry is waiting to come back to it"
 	case waited >= giveUpAfter:
 		q.memory.keptBecause = "it was not seen empty and unused for long enough"
 	case trusted:
@@ -102,7 +110,7 @@ func (p *pass) deleteIfEmpty(q *queuePlan) {
 		return
 	}
 	q.wait(v1alpha1.ReasonDeleting, "checking that queue %q is empty and unused", q.Name)
-	if trusted && p.quietFor(q.Name) >= quietWindow {
+	if trusted && noRetries && p.quietFor(q.Name) >= quietWindow {
 		p.unbindAndDelete(q)
 	}
 }
@@ -129,12 +137,7 @@ func (p *pass) unbindAndDelete(q *queuePlan) {
 			p.add(Step{Action: Unbind, Binding: binding}, q.party, "")
 		}
 	}
-	if len(bindings) > 0 {
-		q.memory.unboundAt = time.Time{}
-		return
-	}
-	q.memory.unboundAt = cmp.Or(q.memory.unboundAt, p.now)
-	if len(q.record.Unbound) == 0 || p.now.Sub(q.memory.unboundAt) >= statisticsTick {
+	if len(bindings) == 0 && (len(q.record.Unbound) == 0 || p.now.Sub(p.since("unbound "+q.Name)) >= statisticsTick) {
 		p.add(Step{Action: DeleteIdleQueue, Queue: *q.live}, q.party, "")
 	}
 }

@@ -102,24 +102,28 @@ type QueueRecord struct {
 // Desired is all that the objects of one Broker ask of one vhost.
 type Desired struct {
 	// Owner marks the policies of this Broker and installation.
-	Owner  string
-	Queues []QueueClaim
+	Owner   string
+	Queues  []QueueClaim
+	Retries []RetryClaim
 	// Lifts names the quorum queues whose delivery limit a job needs out of the way.
 	Lifts []string
 }
 
 // Refs lists every object in the wanted state.
 func (d *Desired) Refs() []Ref {
-	refs := make([]Ref, 0, len(d.Queues))
+	refs := make([]Ref, 0, len(d.Queues)+len(d.Retries))
 	for i := range d.Queues {
 		refs = append(refs, d.Queues[i].Ref)
+	}
+	for i := range d.Retries {
+		refs = append(refs, d.Retries[i].Ref)
 	}
 	return refs
 }
 
 // NeedsRouting reports whether planning needs the vhost's exchanges and bindings.
 func (d *Desired) NeedsRouting() bool {
-	return slices.ContainsFunc(d.Queues, func(c QueueClaim) bool {
+	return len(d.Retries) > 0 || slices.ContainsFunc(d.Queues, func(c QueueClaim) bool {
 		return c.DeadLetter != nil || len(c.Bindings) > 0 || len(c.Stored.Bindings) > 0 || c.Deleting
 	})
 }

@@ -48,6 +48,8 @@ type Outcome struct {
 	Pending bool
 	// Queue is set for an ExpiringQueue that was looked at.
 	Queue *QueueFacts
+	// Retry is set for a RetryPolicy that was looked at.
+	Retry *RetryRecord
 }
 
 // QueueFacts is what the status of an ExpiringQueue shows.
@@ -65,7 +67,7 @@ type party struct {
 
 // conclude keeps the first of the weightiest verdicts.
 func (o *party) conclude(verdict Verdict) {
-	if o.Reason == "" || verdict.State > o.State {
+	if o.Verdict == (Verdict{}) || verdict.State > o.State {
 		o.Verdict = verdict
 	}
 }
@@ -77,6 +79,15 @@ func (o *party) stall(reason, format string, args ...any) { o.conclude(Stall(rea
 // done lets a deleted object go. A reason, if there is one, becomes an Event.
 func (o *party) done(reason, format string, args ...any) {
 	o.conclude(Verdict{Done, reason, fmt.Sprintf(format, args...)})
+}
+
+// loseConflict stalls an object, or lets it go if it is deleted: it has nothing to clean up.
+func (o *party) loseConflict(deleting bool, format string, args ...any) {
+	if deleting {
+		o.done("", "")
+	} else {
+		o.stall(v1alpha1.ReasonConflict, format, args...)
+	}
 }
 
 // finish gives the verdict for an object that nothing else spoke against, and reports whether it is in force.

@@ -22,6 +22,8 @@ type Plan struct {
 	NeedsStatistics bool
 	// Watching asks for Usage with statistics every WatchInterval, because a decision waits for them.
 	Watching bool
+	// NeedsRouting asks for exchanges and bindings although no object needs them.
+	NeedsRouting bool
 	// RecheckIn asks for another plan before the next poll. Zero asks for none.
 	RecheckIn time.Duration
 	// HasPolicies is true while the vhost holds policies of this owner, which may need tidying.
@@ -32,11 +34,12 @@ type Plan struct {
 // All that it remembers may be lost: that delays a step or keeps a thing, no more.
 type Planner struct {
 	queues   map[string]*queueMemory // by UID
+	retries  map[string]*RetryRecord // by UID
 	activity map[string]*activity    // by queue name
 	// policies holds Warren's policies as last written or first seen, to tell an edit by hand.
 	policies map[string]knownPolicy
-	// missingSince holds when each queue that a policy names was first missed.
-	missingSince  map[string]time.Time
+	// clocks holds since when each state that the last plan timed has lasted.
+	clocks        map[string]time.Time
 	lastExchanges map[string]Exchange
 	matcher       matcher
 }
@@ -45,6 +48,7 @@ type Planner struct {
 func NewPlanner() *Planner {
 	return &Planner{
 		queues:   map[string]*queueMemory{},
+		retries:  map[string]*RetryRecord{},
 		activity: map[string]*activity{},
 		policies: map[string]knownPolicy{},
 		matcher:  matcher{},
@@ -55,7 +59,7 @@ func NewPlanner() *Planner {
 // counts no quiet time across the gap. A lost vhost took its queues along: they did not expire.
 func (pl *Planner) Interrupted(vhostLost bool) {
 	clear(pl.activity)
-	clear(pl.missingSince)
+	clear(pl.clocks)
 	for _, memory := range pl.queues {
 		memory.destroyed = memory.destroyed || vhostLost
 	}
@@ -70,15 +74,22 @@ type pass struct {
 	plan     Plan
 
 	policyIndex
-	bindingsTo map[Destination][]Binding
+	bindingsTo   map[Destination][]Binding
+	bindingsFrom map[string][]Binding
+	// transitQueues and ladderExchanges hold the live parts of each ladder, by the queue that it serves.
+	transitQueues   map[string][]*Queue
+	ladderExchanges map[string][]Exchange
 	// holders has the object that holds each queue name.
 	holders map[string]*queuePlan
+	// retriers has the RetryPolicy that holds each queue, and parkers one that parks in it.
+	retriers, parkers map[string]*retryPlan
 	// wantedBindings has the bindings that some spec asks for.
 	wantedBindings map[Destination][]Binding
 	// These two are filled on first use.
 	deadLetterUsers map[string]Ref
 	deadLetterers   map[Value][]deadLetterer
 	stepsByKey      map[string]*Step
+	running         map[string]time.Time // The clocks that this plan has read.
 	parties         []*party
 }
 
@@ -88,22 +99,37 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 		Planner: pl, desired: desired, snapshot: snapshot, now: snapshot.At,
 		bindingsTo:     map[Destination][]Binding{},
 		wantedBindings: map[Destination][]Binding{},
+		bindingsFrom:   map[string][]Binding{},
+		parkers:        map[string]*retryPlan{},
+		running:        map[string]time.Time{},
 		stepsByKey:     map[string]*Step{},
 	}
 	for _, binding := range snapshot.Bindings {
 		p.bindingsTo[binding.Destination] = append(p.bindingsTo[binding.Destination], binding)
+		p.bindingsFrom[binding.Source] = append(p.bindingsFrom[binding.Source], binding)
 	}
 	pl.observe(snapshot)
 	p.indexPolicies()
+	p.indexLadders()
 
-	queues := p.admitQueues()
+	queues, retries := p.admitQueues(), p.admitRetries()
 	for _, queue := range queues {
 		p.planQueue(queue)
 	}
+	for _, retry := range retries {
+		p.planRetry(retry)
+	}
+	for _, queue := range queues {
+		p.followBeneath(queue)
+	}
+	p.dismantleOrphans()
 	p.planLifts()
 	p.planPolicies()
 	for _, queue := range queues {
 		p.finishQueue(queue)
+	}
+	for _, retry := range retries {
+		p.finishRetry(retry)
 	}
 
 	for _, party := range p.parties {
@@ -153,6 +179,12 @@ func (p *pass) recheckIn(wait time.Duration) {
 	}
 }
 
+// since gives the time since which every plan has asked about a state. A plan that does not ask resets the clock.
+func (p *pass) since(state string) time.Time {
+	p.running[state] = cmp.Or(p.clocks[state], p.now)
+	return p.running[state]
+}
+
 // forget keeps the Planner's memory from outgrowing the vhost.
 func (p *pass) forget() {
 	present := make(map[string]bool, len(p.parties))
@@ -160,6 +192,8 @@ func (p *pass) forget() {
 		present[party.Ref.UID] = true
 	}
 	maps.DeleteFunc(p.queues, func(uid string, _ *queueMemory) bool { return !present[uid] })
+	maps.DeleteFunc(p.retries, func(uid string, _ *RetryRecord) bool { return !present[uid] })
+	p.clocks = p.running
 	p.matcher.forgetUnused(p.snapshot)
 	p.lastExchanges = p.snapshot.Exchanges
 }

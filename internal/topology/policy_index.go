@@ -7,6 +7,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
 )
 
 // layer is one of Warren's reasons to give a queue a policy. Only one policy
@@ -177,9 +179,22 @@ func (p *pass) sources(queue *Queue) Sources {
 	return sources
 }
 
+// operatorPolicy finds the operator policy of a queue, and stalls the object if that cannot be told.
+func (p *pass) operatorPolicy(who *party, name, queueType string) *Policy {
+	tied, unreadable := p.strongest(p.operator, name, queueType)
+	if unreadable != nil {
+		who.stall(v1alpha1.ReasonUnreadablePolicy, "cannot tell whether operator policy %q applies to queue %q: write its pattern %q more plainly",
+			unreadable.Name, name, unreadable.Pattern)
+	}
+	if len(tied) == 0 {
+		return nil
+	}
+	return tied[0]
+}
+
 func (p *pass) operatorDefinition(name, queueType string) Table {
-	if tied, _ := p.strongest(p.operator, name, queueType); len(tied) > 0 {
-		return tied[0].Definition
+	if policy := p.operatorPolicy(&party{}, name, queueType); policy != nil {
+		return policy.Definition
 	}
 	return nil
 }

@@ -163,12 +163,10 @@ func (s *stack) raise(g *goal) {
 
 // dropLeavers takes each queue out of the policies that no longer serve it.
 func (p *pass) dropLeavers(stacks []*stack) {
-	missingSince := map[string]time.Time{}
 	for _, s := range stacks {
 		gone := false
 		if s.live == nil && !s.held {
-			missingSince[s.name] = cmp.Or(p.missingSince[s.name], p.now)
-			if gone = p.now.Sub(missingSince[s.name]) >= goneAfter; !gone {
+			if gone = p.now.Sub(p.since("missing "+s.name)) >= goneAfter; !gone {
 				p.recheckIn(goneAfter)
 			}
 		}
@@ -184,7 +182,6 @@ func (p *pass) dropLeavers(stacks []*stack) {
 			}
 		}
 	}
-	p.missingSince = missingSince
 }
 
 func (g *goal) needs(policy *ownPolicy, gone bool) bool {

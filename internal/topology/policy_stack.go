@@ -118,7 +118,7 @@ func (p *pass) expires(s *stack, definition Table) bool {
 
 // readBack checks that the broker applies the policy that the plan expects.
 func (p *pass) readBack(s *stack, who *party) {
-	if who.Pending || s.live == nil || s.live.Policy == s.top {
+	if who.Pending || s == nil || s.live == nil || s.live.Policy == s.top {
 		return
 	}
 	if s.moving {

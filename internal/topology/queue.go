@@ -20,8 +20,6 @@ type queueMemory struct {
 	destroyed bool
 	// deletingSince is when this process began to work on the object's deletion.
 	deletingSince time.Time
-	// unboundAt is when the queue was first seen without bindings on its way to deletion.
-	unboundAt time.Time
 	// keptBecause is set once a conditional deletion has been given up.
 	keptBecause string
 }
@@ -89,10 +87,7 @@ func (q *queuePlan) rank() int {
 func (q *queuePlan) lose(format string, args ...any) {
 	*q.record = QueueRecord{}
 	q.Queue = &QueueFacts{}
-	if q.Deleting {
-		q.done("", "")
-	}
-	q.stall(v1alpha1.ReasonConflict, format, args...)
+	q.loseConflict(q.Deleting, format, args...)
 }
 
 const rivalMessage = "queue %q is managed by another Broker or installation, through policy %q: " +
@@ -109,23 +104,34 @@ func (p *pass) planQueue(q *queuePlan) {
 		p.planDeletion(q)
 	case q.live == nil:
 		p.planMissingQueue(q)
-	case q.live.Exclusive:
-		q.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is exclusive to the connection that declared it", q.Name)
-	case q.live.Type != Classic && q.live.Type != Quorum:
-		q.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is a %s, and Warren manages classic and quorum queues", q.Name, q.live.Type)
-	default:
+	case p.isUsable(q.party, q.live):
 		p.planLiveQueue(q)
 	}
+}
+
+const downMessage = "queue %q exists, but its node is down or it lacks a quorum"
+
+// isUsable reports whether Warren can work on a live queue, and tells the object if not.
+func (p *pass) isUsable(who *party, live *Queue) bool {
+	switch {
+	case live.Exclusive:
+		who.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is exclusive to the connection that declared it", live.Name)
+	case live.Type != Classic && live.Type != Quorum:
+		who.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is a %s, and Warren manages classic and quorum queues", live.Name, live.Type)
+	case live.Arguments[ArgRetryOf] != "":
+		who.stall(v1alpha1.ReasonConflict, "queue %q is a wait queue of the retries of queue %s: name another", live.Name, live.Arguments[ArgRetryOf])
+	case live.Down:
+		who.wait(v1alpha1.ReasonQueueDown, downMessage, live.Name)
+	default:
+		return true
+	}
+	return false
 }
 
 func (p *pass) planLiveQueue(q *queuePlan) {
 	q.see()
 	q.memory.expires = p.sources(q.live).InForce(KeyExpires).Value
 	p.plan.NeedsStatistics = p.plan.NeedsStatistics || q.asksToExpire() != ""
-	if q.live.Down {
-		q.wait(v1alpha1.ReasonQueueDown, "queue %q exists, but its node is down or it lacks a quorum", q.Name)
-		return
-	}
 	p.planBindings(q)
 	if conflicts := p.conflicts(q, q.live.Declaration); len(conflicts) > 0 {
 		q.stall(v1alpha1.ReasonReplacementRequired,
@@ -228,19 +234,18 @@ func (p *pass) finishQueue(q *queuePlan) {
 
 // checkOperatorPolicy stalls an object whose setting only an administrator can put in force.
 func (p *pass) checkOperatorPolicy(q *queuePlan) {
-	tied, unreadable := p.strongest(p.operator, q.Name, q.live.Type)
-	if unreadable != nil && len(q.Settings) > 0 {
-		q.stall(v1alpha1.ReasonUnreadablePolicy, "cannot tell whether operator policy %q applies to queue %q: write its pattern %q more plainly",
-			unreadable.Name, q.Name, unreadable.Pattern)
-	}
-	if len(tied) == 0 {
+	if len(q.Settings) == 0 {
 		return
 	}
-	sources := Sources{Declaration: q.live.Declaration, Policy: q.Settings, OperatorPolicy: tied[0].Definition}
+	policy := p.operatorPolicy(q.party, q.Name, q.live.Type)
+	if policy == nil {
+		return
+	}
+	sources := Sources{Declaration: q.live.Declaration, Policy: q.Settings, OperatorPolicy: policy.Definition}
 	for _, key := range settingKeys {
 		if want := q.Settings[key]; want != "" && sources.InForce(key).Value != want {
 			q.stall(v1alpha1.ReasonOverridden, "operator policy %q sets %s to %s, so %s is not in force: change one of the two",
-				tied[0].Name, key, sources.InForce(key).Value, want)
+				policy.Name, key, sources.InForce(key).Value, want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package topology
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
@@ -172,7 +173,8 @@ func (p *pass) deadLetterSources() map[Value][]deadLetterer {
 		p.deadLetterers = map[Value][]deadLetterer{}
 		for _, name := range sortedKeys(p.snapshot.Queues) {
 			sources := p.sources(p.snapshot.Queues[name])
-			if exchange := sources.InForce(KeyDeadLetterExchange).Value; exchange != "" {
+			// A wait queue only gives a queue its own messages back.
+			if exchange := sources.InForce(KeyDeadLetterExchange).Value; exchange != "" && !strings.HasPrefix(exchange.Text(), RetryEntry) {
 				p.deadLetterers[exchange] = append(p.deadLetterers[exchange],
 					deadLetterer{name, sources.InForce(KeyDeadLetterRoutingKey).Value})
 			}

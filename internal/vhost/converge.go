@@ -57,7 +57,7 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 
 func (w *worker) read(ctx context.Context, desired *topology.Desired, polling bool) (*topology.Snapshot, error) {
 	reading := broker.Reading{
-		Routing: desired.NeedsRouting(),
+		Routing: desired.NeedsRouting() || w.lastPlan.NeedsRouting,
 		Statistics: polling && w.lastPlan.NeedsStatistics ||
 			w.lastPlan.Watching && time.Since(w.lastUsage) >= topology.WatchInterval,
 	}

@@ -130,7 +130,7 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 	if recheck := w.lastPlan.RecheckIn; recheck > 0 {
 		wait = min(wait, max(recheck, w.lastEffort/2))
 	}
-	return wait, len(refs) > 0 || len(desired.Lifts) > 0 || w.lastPlan.HasPolicies
+	return wait, len(refs) > 0 || len(desired.Lifts) > 0 || w.lastPlan.HasPolicies || w.lastPlan.NeedsRouting
 }
 
 // retire takes the worker out of the Pool, unless someone has just asked for it.
