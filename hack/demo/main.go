@@ -18,6 +18,7 @@ var scenes = []struct {
 }{
 	{"Connect to RabbitMQ", connect},
 	{"Dead-letter what fails", deadLetter},
+	{"Retry with growing waits", retry},
 	{"Expire messages, and then the queue", expiry},
 }
 
