@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -32,19 +33,20 @@ var _ = Describe("A consumer that only rejects", func() {
 	})
 
 	// save writes the manual's snippet that starts with a file's name, after a handler that always fails.
-	save := func(file, failingHandler string) {
+	save := func(file, failingHandler string, replacements ...string) {
 		page := must(os.ReadFile(stack.RepoPath("docs/retry-policy.md")))
 		snippet := regexp.MustCompile("(?s)```\\w+\n(?:#|//) " + regexp.QuoteMeta(file) + "\n(.*?)```").FindSubmatch(page)
 		Expect(snippet).NotTo(BeNil(), "the manual has no %s", file)
-		Expect(os.WriteFile(filepath.Join(dir, file), append([]byte(failingHandler), snippet[1]...), 0o600)).To(Succeed())
+		source := failingHandler + strings.NewReplacer(replacements...).Replace(string(snippet[1]))
+		Expect(os.WriteFile(filepath.Join(dir, file), []byte(source), 0o600)).To(Succeed())
 	}
 	expectThreeAttempts := func(program string, args ...string) {
 		consumer := must(stack.StartProcess(dir, env, program, args...))
 		DeferCleanup(consumer.Kill)
 		Eventually(s.depth("orders.parked")).Should(Equal(1), consumer.Log)
-		Expect(regexp.MustCompile(`(?m)^.*handled it$`).FindAllString(consumer.Log(), -1)).To(HaveLen(3), consumer.Log)
+		Expect(regexp.MustCompile(`(?m)^handled it$`).FindAllString(consumer.Log(), -1)).To(HaveLen(3), consumer.Log)
 	}
-	const failingPython = "def handle(order):\n    print('handled', 'it', flush=True)\n    raise ValueError()\n"
+	const failingPython = "def handle(order):\n    os.write(2, b'handled it\\n')\n    raise ValueError()\n"
 
 	DescribeTable("is retried with pika", func(queueType v1alpha1.QueueType) {
 		s.retriedOrders(queueSpec{Type: queueType}, waits("10ms", "20ms"))
@@ -67,7 +69,11 @@ var _ = Describe("A consumer that only rejects", func() {
 
 	DescribeTable("is retried with a Celery worker", func(queueType v1alpha1.QueueType) {
 		s.retriedOrders(queueSpec{Type: queueType}, waits("10ms", "20ms"))
-		save("tasks.py", failingPython)
+		var asTheManualSays []string
+		if queueType == v1alpha1.QueueTypeQuorum {
+			asTheManualSays = []string{"no_declare=True", `no_declare=True, queue_arguments={"x-queue-type": "quorum"}`}
+		}
+		save("tasks.py", failingPython, asTheManualSays...)
 		Expect(s.vhost.Publish("", "orders", amqp.Publishing{
 			ContentType: "application/json", ContentEncoding: "utf-8", Body: []byte(`[[123], {}, {}]`),
 			Headers: amqp.Table{"lang": "py", "task": "tasks.process", "id": "0b9c6f0e-3d0c-4b53-9f0e-6a1f0f6f7a11"},
