@@ -25,6 +25,9 @@ func (d Duration) Parse() (time.Duration, error) {
 	if dayErr != nil || err != nil || rest == "0" || strings.ContainsAny(rest, "+-") {
 		return 0, fmt.Errorf("%q is not a duration such as 500ms, 10s, 1h30m or 7d", d)
 	}
+	if length%time.Millisecond != 0 {
+		return 0, fmt.Errorf("%s is not a whole number of milliseconds, which RabbitMQ counts in", d)
+	}
 	if length > MaxDuration || time.Duration(wholeDays)*day > MaxDuration-length {
 		return 0, fmt.Errorf("%s is longer than the ten years that RabbitMQ allows", d)
 	}
