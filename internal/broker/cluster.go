@@ -36,7 +36,7 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 	}
 	parsed, err := version.ParseGeneric(info.Version)
 	if err != nil {
-		return Info{}, fail(v1alpha1.ReasonBrokerUnreachable, "%s is not RabbitMQ's management API", c.endpoint)
+		return Info{}, c.notRabbitMQ()
 	}
 	info.Version, info.ClusterName = printable(info.Version), printable(info.ClusterName)
 	if parsed.LessThan(oldestSupported) {

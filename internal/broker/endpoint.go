@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -69,13 +71,15 @@ func NewEndpoint(credentials, certificates map[string][]byte) (Endpoint, error) 
 	case certificates != nil && e.management.Scheme != "https" && e.amqp.Scheme != "amqps":
 		return Endpoint{}, errors.New("the Broker has a tlsSecretRef, but uri does not start with https://")
 	}
-	e.tls, err = readTLS(certificates)
-	return e, err
+	if e.tls, err = readTLS(certificates); err != nil {
+		return Endpoint{}, err
+	}
+	return e, nil
 }
 
 func (e *Endpoint) readURIs(data secretData) error {
-	management, err := url.Parse(data.word("uri"))
-	if err != nil || management.Hostname() == "" || management.Scheme != "http" && management.Scheme != "https" {
+	management := parseURL(data.word("uri"), "http", "https")
+	if management == nil {
 		return errors.New("uri must be the management URL, such as http://rabbitmq:15672")
 	}
 	prefix := strings.TrimSuffix(strings.TrimRight(management.Path, "/"), "/api")
@@ -86,8 +90,7 @@ func (e *Endpoint) readURIs(data secretData) error {
 		amqp.Scheme = "amqps"
 	}
 	if text := data.word("amqpUri"); text != "" {
-		amqp, err = url.Parse(text)
-		if err != nil || amqp.Hostname() == "" || amqp.Scheme != "amqp" && amqp.Scheme != "amqps" {
+		if amqp = parseURL(text, "amqp", "amqps"); amqp == nil {
 			return errors.New("amqpUri must be an AMQP URL, such as amqp://rabbitmq:5672")
 		}
 	}
@@ -100,10 +103,32 @@ func (e *Endpoint) readURIs(data secretData) error {
 	return nil
 }
 
+// parseURL returns nil for anything but a URL with a host and one of the schemes.
+func parseURL(text string, schemes ...string) *url.URL {
+	parsed, err := url.Parse(text)
+	if err != nil || !slices.Contains(schemes, parsed.Scheme) || !isHost(parsed.Hostname()) || parsed.Port() != "" && !isPort(parsed.Port()) {
+		return nil
+	}
+	// In http://user:123/abc@host the password would pass for a port and a path, which messages repeat.
+	if strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+		return nil
+	}
+	return parsed
+}
+
+var hostName = regexp.MustCompile(`^[\pL\pN_.-]+$`)
+
+func isHost(text string) bool { return net.ParseIP(text) != nil || hostName.MatchString(text) }
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
 // readHost reads the form that the RabbitMQ Cluster Operator writes.
 func (e *Endpoint) readHost(data secretData, secure bool) error {
 	host := strings.Trim(data.word("host"), "[]")
-	if net.ParseIP(host) == nil && strings.ContainsAny(host, ":/@?# \t\r\n") {
+	if !isHost(host) {
 		return errors.New("host must be a bare host name or address; put a URL under the key uri")
 	}
 	port, managementPort := cmp.Or(data.word("port"), amqpPort), httpPort
@@ -116,10 +141,11 @@ func (e *Endpoint) readHost(data secretData, secure bool) error {
 		}
 	}
 	managementPort = cmp.Or(data.word("managementPort"), managementPort)
-	for key, value := range map[string]string{"port": port, "managementPort": managementPort} {
-		if _, err := strconv.ParseUint(value, 10, 16); err != nil {
-			return fmt.Errorf("%s must be a port number", key)
-		}
+	if !isPort(port) {
+		return errors.New("port must be a port number")
+	}
+	if !isPort(managementPort) {
+		return errors.New("managementPort must be a port number")
 	}
 	e.management.Host, e.amqp.Host = net.JoinHostPort(host, managementPort), net.JoinHostPort(host, port)
 	return nil

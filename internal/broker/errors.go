@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -48,7 +50,10 @@ func unreachable(what string, err error) *Error {
 		cause = "the host name does not resolve: " + lookup.Name
 	} else if operation, ok := errors.AsType[*net.OpError](err); ok {
 		cause = operation.Err.Error()
-	} else if strings.Contains(cause, "malformed") {
+	} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		cause = "its certificate has expired or is not valid yet" // The error would give the time of day.
+	} else if _, isTLS := errors.AsType[*tls.CertificateVerificationError](err); !isTLS &&
+		(strings.Contains(cause, "malformed") || strings.Contains(cause, `"`)) {
 		cause = "the answer is not HTTP" // The error would quote it.
 	}
 	return fail(v1alpha1.ReasonBrokerUnreachable, "cannot reach %s: %s", what, printable(cause))

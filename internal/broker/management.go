@@ -31,11 +31,13 @@ var errNotFound = fail(v1alpha1.ReasonBrokerRefused, "not found")
 type Client struct {
 	endpoint Endpoint
 	http     *http.Client
+	// replyLimit is maxReplyBytes, but in tests.
+	replyLimit int64
 }
 
 // NewClient returns a Client. It connects when it is first used.
 func NewClient(endpoint Endpoint) *Client {
-	return &Client{endpoint: endpoint, http: &http.Client{
+	return &Client{endpoint: endpoint, replyLimit: maxReplyBytes, http: &http.Client{
 		Timeout: callTimeout,
 		// A redirect could send the password elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -95,15 +97,35 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 	if reply == nil {
 		return nil
 	}
-	err = json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxReplyBytes)).Decode(reply)
+	err = c.decode(response, reply)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply of more than %d MiB", what, maxReplyBytes>>20)
+		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply of more than %d MiB", what, c.replyLimit>>20)
 	}
 	if err != nil {
 		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply that is cut short or is not RabbitMQ's", what)
 	}
-	_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes) // Reaching the end keeps the connection open.
 	return nil
+}
+
+// decode reads a reply that is one whole JSON value. Anything less could pass for an empty list, and so for a vhost whose queues are gone.
+func (c *Client) decode(response *http.Response, reply any) error {
+	if response.ContentLength > c.replyLimit {
+		return &http.MaxBytesError{Limit: c.replyLimit}
+	}
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, response.Body, c.replyLimit))
+	// Decoding null would leave reply as it is, but it clears this variable.
+	if err := decoder.Decode(&reply); err != nil {
+		return err
+	}
+	// Reaching the end also keeps the connection open.
+	if _, err := decoder.Token(); reply == nil || response.StatusCode != http.StatusOK || !errors.Is(err, io.EOF) {
+		return errors.New("not a whole reply")
+	}
+	return nil
+}
+
+func (c *Client) notRabbitMQ() error {
+	return fail(v1alpha1.ReasonBrokerUnreachable, "%s is not RabbitMQ's management API", c.endpoint)
 }
 
 // refusal turns an error reply into an Error. It repeats nothing of the body but RabbitMQ's reason.
@@ -114,6 +136,9 @@ func (c *Client) refusal(response *http.Response) error {
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(&reply) // The status says enough without it.
 	reason := printable(reply.Reason)
 	switch status := response.StatusCode; {
+	case status == http.StatusNotFound && reason == "":
+		// RabbitMQ always gives a reason. A proxy that has lost its backend must not pass for a vhost that is gone.
+		return c.notRabbitMQ()
 	case status == http.StatusNotFound, status == http.StatusUnauthorized && strings.Contains(reason, "virtual host"):
 		return errNotFound
 	case status == http.StatusUnauthorized && response.Request.Method == http.MethodGet:
