@@ -2,7 +2,9 @@ package topology
 
 import (
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dlclark/regexp2"
 )
@@ -48,21 +50,32 @@ type matcher map[string]*compiledPattern
 type compiledPattern struct {
 	// expression is nil when the pattern cannot be evaluated.
 	expression *regexp2.Regexp
-	matches    map[string]bool
+	// asciiOnly is true when it can be evaluated for ASCII names alone.
+	asciiOnly bool
+	matches   map[string]bool
 }
+
+func compilePattern(pattern string) *compiledPattern {
+	compiled := &compiledPattern{matches: map[string]bool{}, asciiOnly: needsTables.MatchString(pattern)}
+	if translated, readable := translatePCRE(pattern); readable {
+		if expression, err := regexp2.Compile(translated, regexp2.RE2); err == nil {
+			expression.MatchTimeout = matchTimeout
+			compiled.expression = expression
+		}
+	}
+	return compiled
+}
+
+func beyondASCII(r rune) bool { return r > unicode.MaxASCII }
 
 // matches reports whether the pattern matches the name, and whether that could be told.
 func (m matcher) matches(pattern, name string) (matched, known bool) {
 	compiled := m[pattern]
 	if compiled == nil {
-		compiled = &compiledPattern{matches: map[string]bool{}}
-		if expression, err := regexp2.Compile(string(bytesAsRunes(pattern)), regexp2.RE2); err == nil {
-			expression.MatchTimeout = matchTimeout
-			compiled.expression = expression
-		}
+		compiled = compilePattern(pattern)
 		m[pattern] = compiled
 	}
-	if compiled.expression == nil {
+	if compiled.expression == nil || compiled.asciiOnly && strings.ContainsFunc(name, beyondASCII) {
 		return false, false
 	}
 	if matched, cached := compiled.matches[name]; cached {
@@ -91,15 +104,6 @@ func (m matcher) forgetUnused(snapshot *Snapshot) {
 			delete(m, pattern)
 		}
 	}
-}
-
-// bytesAsRunes lets a pattern see bytes, not characters, as it does in RabbitMQ.
-func bytesAsRunes(s string) []rune {
-	runes := make([]rune, len(s))
-	for i := range len(s) {
-		runes[i] = rune(s[i])
-	}
-	return runes
 }
 
 // strongest finds the policies of the highest priority that apply to a queue.
