@@ -67,9 +67,28 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	if err := decoder.Decode(&decoded); err != nil {
 		return err
 	}
-	canonical, err := json.Marshal(decoded)
+	canonical, err := json.Marshal(respell(decoded))
 	*v = Value(canonical)
 	return err
+}
+
+// respell writes fractions one way. Erlang writes 1.0e-5 where Kubernetes writes 0.00001.
+func respell(decoded any) any {
+	switch value := decoded.(type) {
+	case json.Number:
+		if fraction, err := value.Float64(); err == nil && strings.ContainsAny(string(value), ".eE") {
+			return fraction
+		}
+	case []any:
+		for i := range value {
+			value[i] = respell(value[i])
+		}
+	case map[string]any:
+		for key := range value {
+			value[key] = respell(value[key])
+		}
+	}
+	return decoded
 }
 
 // Table holds the arguments of a queue, exchange or binding, or a policy's definition.
