@@ -83,9 +83,9 @@ type knownPolicy struct {
 // policyIndex sorts the policies of a snapshot by whose they are.
 type policyIndex struct {
 	policiesByName map[string]*Policy
-	// foreign and operator are sorted by falling priority.
-	foreign, operator []*Policy
-	own               []*ownPolicy
+	// These are sorted by falling priority. ranked holds all ordinary policies, and foreign those that are not Warren's.
+	ranked, foreign, operator []*Policy
+	own                       []*ownPolicy
 	// ownByQueue and rivalsByQueue hold Warren's policies, of this owner and of others, by the names in them.
 	ownByQueue, rivalsByQueue map[string][]*ownPolicy
 	stacks                    map[string]*stack
@@ -94,12 +94,13 @@ type policyIndex struct {
 func (p *pass) indexPolicies() {
 	p.policyIndex = policyIndex{
 		policiesByName: map[string]*Policy{},
+		ranked:         byPriority(p.snapshot.Policies),
 		operator:       byPriority(p.snapshot.OperatorPolicies),
 		ownByQueue:     map[string][]*ownPolicy{},
 		rivalsByQueue:  map[string][]*ownPolicy{},
 		stacks:         make(map[string]*stack, len(p.desired.Queues)),
 	}
-	for _, policy := range byPriority(p.snapshot.Policies) {
+	for _, policy := range p.ranked {
 		p.policiesByName[policy.Name] = policy
 		parts := policyName.FindStringSubmatch(policy.Name)
 		if parts == nil {
@@ -172,11 +173,28 @@ func (p *pass) rivalOf(name string) *ownPolicy {
 
 // sources gives what is in force on a live queue, going by the policy that the broker says it applies.
 func (p *pass) sources(queue *Queue) Sources {
-	sources := Sources{Declaration: queue.Declaration, OperatorPolicy: p.operatorDefinition(queue.Name, queue.Type)}
-	if policy := p.policiesByName[queue.Policy]; policy != nil {
+	sources := Sources{
+		Declaration: queue.Declaration, OperatorPolicy: p.operatorDefinition(queue.Name, queue.Type), Before4: p.snapshot.Before4,
+	}
+	if policy := p.appliedTo(queue); policy != nil {
 		sources.Policy = policy.Definition
 	}
 	return sources
+}
+
+// appliedTo gives the policy of a live queue. RabbitMQ 3 lists none for a queue whose node is down, so that one is worked out.
+func (p *pass) appliedTo(queue *Queue) *Policy {
+	if queue.Down && queue.Policy == "" {
+		if tied, _ := p.strongest(p.ranked, queue.Name, queue.Type); len(tied) > 0 {
+			return tied[0]
+		}
+	}
+	return p.policiesByName[queue.Policy]
+}
+
+func (p *pass) isApplied(policy *ownPolicy, queue *Queue) bool {
+	applied := p.appliedTo(queue)
+	return applied != nil && applied.Name == policy.Name
 }
 
 // operatorPolicy finds the operator policy of a queue, and stalls the object if that cannot be told.

@@ -66,6 +66,7 @@ func (w *wish) setsAnything() bool { return w != nil && len(w.set) > 0 }
 func (p *pass) planLayer(l layer, stacks []*stack) {
 	for _, s := range stacks {
 		s.goals[l] = p.goalFor(s, l)
+		p.keepMask(s, &s.goals[l])
 	}
 	// A queue cannot be edited out of a sealed policy, so a mask hides the policy
 	// from it. A mask can be sealed in turn, hence the second round.
@@ -92,6 +93,18 @@ func (p *pass) planLayer(l layer, stacks []*stack) {
 	p.place(l, newcomers)
 	for _, s := range stacks {
 		s.raise(&s.goals[l])
+	}
+}
+
+// keepMask leaves an expiring queue under a mask that has nothing left to hide, since removing it would restart the queue's clock.
+func (p *pass) keepMask(s *stack, g *goal) {
+	if g.intent != leave || len(g.named) == 0 || !g.named[0].mask || s.live == nil || !p.expires(s, s.definition) {
+		return
+	}
+	masked := *g
+	masked.mask = true
+	if masked.aimAt(s, s.definition); masked.policy == g.named[0] && p.isApplied(masked.policy, s.live) {
+		*g = masked
 	}
 }
 
@@ -163,6 +176,11 @@ func (s *stack) raise(g *goal) {
 
 // dropLeavers takes each queue out of the policies that no longer serve it.
 func (p *pass) dropLeavers(stacks []*stack) {
+	for _, step := range p.plan.Steps {
+		if s := p.stacks[step.Queue.Name]; step.Action == DeclareQueue && s != nil {
+			s.moving = true // Only the next snapshot tells which of its policies applies.
+		}
+	}
 	for _, s := range stacks {
 		gone := false
 		if s.live == nil && !s.held {
@@ -170,16 +188,28 @@ func (p *pass) dropLeavers(stacks []*stack) {
 				p.recheckIn(goneAfter)
 			}
 		}
-		if s.moving {
-			continue
-		}
-		for l := range layerCount {
-			g := &s.goals[l]
-			for _, policy := range g.named {
-				if !policy.sealed && !g.needs(policy, gone) {
-					policy.drop(s.name, g.who)
-				}
+		p.leave(s, gone)
+	}
+}
+
+// leave drops the queue from what it can leave now. The policy that applies
+// goes last and alone, or one that it hides would apply between two writes.
+func (p *pass) leave(s *stack, gone bool) {
+	leavers := map[*ownPolicy]*party{}
+	for l := range layerCount {
+		g := &s.goals[l]
+		for _, policy := range g.named {
+			if !policy.sealed && !g.needs(policy, gone) {
+				leavers[policy] = g.who
 			}
+		}
+	}
+	for policy, who := range leavers {
+		hidesAnother := len(leavers) > 1 && s.live != nil && p.isApplied(policy, s.live)
+		if !s.moving && !hidesAnother {
+			policy.drop(s.name, who)
+		} else if who != nil {
+			who.Pending = true // A deleted object must not go yet, or nothing would ask the queue to leave.
 		}
 	}
 }

@@ -30,6 +30,9 @@ type stack struct {
 	wishes [layerCount]*wish
 	goals  [layerCount]goal
 
+	// pinned is added to the wish for the settings layer.
+	pinned Table
+
 	base *Policy
 	// unreadable is a policy that may apply instead of base.
 	unreadable *Policy
@@ -38,7 +41,7 @@ type stack struct {
 	top        string
 	definition Table
 	floor      float64
-	// moving is true when this plan puts the queue into a policy. It leaves none until that is read back.
+	// moving is true when this plan declares the queue or puts it into a policy. It leaves none until that is read back.
 	moving bool
 }
 
@@ -57,8 +60,21 @@ func (p *pass) stackOf(name, queueType string) *stack {
 	if s.base != nil {
 		s.top, s.definition, s.floor = s.base.Name, s.base.Definition, s.base.Priority
 	}
+	p.pinExpiry(s)
 	p.stacks[name] = s
 	return s
+}
+
+// pinExpiry repeats a spec's expiry in Warren's policy where another policy's
+// would displace the argument. RabbitMQ 3 allows that on quorum queues.
+func (p *pass) pinExpiry(s *stack) {
+	holder := p.holders[s.name]
+	if !p.snapshot.Before4 || s.queueType != Quorum || holder == nil || holder.Deleting || holder.Settings[KeyExpires] == "" {
+		return
+	}
+	if s.baseDefinition()[KeyExpires] != "" || p.operatorDefinition(s.name, s.queueType)[KeyExpires] != "" {
+		s.pinned = Table{KeyExpires: holder.Settings[KeyExpires]}
+	}
 }
 
 // findBase finds the policy that would apply to the queue without Warren.
@@ -67,7 +83,7 @@ func (p *pass) findBase(s *stack) {
 	s.unreadable = unreadable
 	var applied *Policy
 	if s.live != nil {
-		applied = p.policiesByName[s.live.Policy]
+		applied = p.appliedTo(s.live)
 	}
 	switch {
 	case applied != nil && slices.Contains(tied, applied):
@@ -100,6 +116,9 @@ func (s *stack) baseDefinition() Table {
 
 // want records a wish, unless it would hide a policy whose keys Warren cannot know to carry.
 func (s *stack) want(l layer, w wish) {
+	if l == settingsLayer && s.pinned != nil {
+		w.set = w.set.With(s.pinned)
+	}
 	if len(w.set) > 0 && s.unreadable != nil {
 		w.who.stall(v1alpha1.ReasonUnreadablePolicy,
 			"cannot tell whether policy %q applies to queue %q, and so whether to carry its keys: write its pattern %q more plainly",
@@ -118,11 +137,15 @@ func (p *pass) expires(s *stack, definition Table) bool {
 
 // readBack checks that the broker applies the policy that the plan expects.
 func (p *pass) readBack(s *stack, who *party) {
-	if who.Pending || s == nil || s.live == nil || s.live.Policy == s.top {
+	if who.Pending || s == nil || s.live == nil {
 		return
 	}
+	// This comes first, because a policy that is about to be repaired has the right name already.
 	if s.moving {
 		who.Pending = true
+		return
+	}
+	if s.live.Policy == s.top {
 		return
 	}
 	if p.ownByQueue[s.name] == nil && s.unreadable != nil {

@@ -179,6 +179,14 @@ func (p *pass) deadLetterSources() map[Value][]deadLetterer {
 					deadLetterer{name, sources.InForce(KeyDeadLetterRoutingKey).Value})
 			}
 		}
+		// A retried queue reaches its own dead-letter exchange through its ladder.
+		for _, name := range sortedKeys(p.ladderExchanges) {
+			for _, binding := range p.bindingsFrom[ladderExchange(name, "first")] {
+				if to := binding.Destination; to.IsExchange && !strings.HasPrefix(to.Name, RetryEntry) {
+					p.deadLetterers[Text(to.Name)] = append(p.deadLetterers[Text(to.Name)], deadLetterer{name: name})
+				}
+			}
+		}
 	}
 	return p.deadLetterers
 }

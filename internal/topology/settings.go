@@ -48,6 +48,8 @@ type Sources struct {
 	Declaration    Declaration
 	Policy         Table
 	OperatorPolicy Table
+	// Before4 is true on RabbitMQ 3, where a policy's expiry displaces a quorum queue's argument even if it is longer.
+	Before4 bool
 }
 
 // InForce resolves one key as RabbitMQ does. The Value is empty if nothing sets the key.
@@ -57,11 +59,20 @@ func (s Sources) InForce(key string) Setting {
 		(winner.Value == "" || !isLimit(key) || lower(value, winner.Value)) {
 		winner = Setting{key, value, v1alpha1.SourceOperatorPolicy}
 	}
-	if value := s.Declaration.Arguments[Argument(key)]; value != "" &&
-		!policyWins(s.Declaration.Type, key, winner.Value, value) {
+	if value := s.Declaration.Arguments[Argument(key)]; value != "" && !s.displaces(key, winner.Value, value) {
 		winner = Setting{key, value, v1alpha1.SourceArgument}
 	}
+	if key == KeyOverflow && winner.Value == rejectPublishDLX && s.Declaration.Type == Quorum {
+		winner.Value = dropHead // A quorum queue takes the value, logs a warning and drops its oldest messages.
+	}
 	return winner
+}
+
+func (s Sources) displaces(key string, policy, argument Value) bool {
+	if s.Before4 && s.Declaration.Type == Quorum && key == KeyExpires {
+		return policy != "" && policy != argument
+	}
+	return policyWins(s.Declaration.Type, key, policy, argument)
 }
 
 // Settings lists every setting in force.
@@ -78,7 +89,7 @@ func (s Sources) Settings() []Setting {
 	return settings
 }
 
-// policyWins reports whether a policy's value displaces an argument's.
+// policyWins reports whether a policy's value displaces an argument's on every version.
 func policyWins(queueType, key string, policy, argument Value) bool {
 	switch {
 	case policy == "" || policy == argument:
