@@ -164,8 +164,10 @@ func (g *goal) settle() bool {
 func (s *stack) raise(g *goal) {
 	switch {
 	case g.intent == join:
-		s.top, s.definition = g.policy.Name, g.definition
-		s.floor = max(s.floor, g.policy.Priority)
+		s.top, s.floor = g.policy.Name, max(s.floor, g.policy.Priority)
+		if !g.mask { // A mask adds nothing but filler, which would have the layers above rewritten when it goes.
+			s.definition = g.definition
+		}
 	case g.intent == keep && g.policy.Priority > s.floor && g.policy.ApplyTo == applyToFor(s.queueType):
 		s.top, s.definition = g.policy.Name, g.policy.Definition
 	}

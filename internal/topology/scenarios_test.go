@@ -141,6 +141,22 @@ func TestMaskOfAnExpiringQueueOutlastsWhatItHid(t *testing.T) {
 	g.Expect(w.policies).To(BeEmpty())
 }
 
+func TestRetryPolicyOfAnExpiringQueueOutlastsAMaskBeneathIt(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.declare("b", Declaration{Durable: true, Arguments: Table{"x-expires": Int(120_000)}})
+	w.applyQueue(byPolicy("a", Table{KeyExpires: Int(60_000)}))
+	w.applyQueue(byPolicy("b", Table{KeyExpires: Int(60_000)}))
+	w.applyRetry("b", time.Second)
+	w.settle(noCrash)
+	w.applyQueue(byPolicy("b", nil))
+	w.settle(noCrash)
+	before := w.winner(w.policies, w.queues["b"])
+
+	w.deleteQueueObject("a", v1alpha1.DeletionDelete)
+	w.settle(noCrash)
+	g.Expect(w.winner(w.policies, w.queues["b"])).To(Equal(before))
+}
+
 func TestManyQueuesFillFewPoliciesOfBoundedLength(t *testing.T) {
 	g, w := NewWithT(t), newWorld(t)
 	for i := range 60 {
