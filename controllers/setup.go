@@ -54,5 +54,6 @@ func Setup(ctx context.Context, manager ctrl.Manager, options Options) error {
 		setupBrokers(manager, c),
 		setupExpiringQueues(ctx, manager, c),
 		setupRetryPolicies(ctx, manager, c),
+		setupJobs(ctx, manager, c),
 	)
 }

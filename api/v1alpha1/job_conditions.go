@@ -43,8 +43,6 @@ const (
 	ReasonDeliveryLimitFixed = "DeliveryLimitFixed"
 	// ReasonQueueTooDeep: the queue has more messages than can be held at once.
 	ReasonQueueTooDeep = "QueueTooDeep"
-	// ReasonWouldOverflow: the walk could push messages over the queue's length limit.
-	ReasonWouldOverflow = "WouldOverflow"
 	// ReasonDestinationNotFound: a message has no destination, or its destination does not exist.
 	ReasonDestinationNotFound = "DestinationNotFound"
 	// ReasonDestinationRefused: the destination is full or did not take a message.

@@ -217,7 +217,7 @@ type JobStatus struct {
 	// +optional
 	Errors int64 `json:"errors"`
 
-	// Progress is scanned as a share of readyAtStart, such as 42%.
+	// Progress is scanned as a share of readyAtStart, such as 42%. It is 100% once the job is complete.
 	// +optional
 	Progress string `json:"progress,omitempty"`
 
@@ -231,9 +231,9 @@ type JobStatus struct {
 	// +optional
 	RedeliveriesSpent int64 `json:"redeliveriesSpent,omitempty"`
 
-	// LiftedDeliveryLimit is the queue's own delivery limit. It is present while the job has that limit lifted.
+	// DeliveryLimitLifted is true while the job needs the queue's delivery limit out of the way.
 	// +optional
-	LiftedDeliveryLimit *int64 `json:"liftedDeliveryLimit,omitempty"`
+	DeliveryLimitLifted bool `json:"deliveryLimitLifted,omitempty"`
 
 	// StartTime is when the job began to look at messages.
 	// +optional

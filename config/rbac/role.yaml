@@ -40,6 +40,8 @@ rules:
   resources:
   - brokers/status
   - expiringqueues/status
+  - messagepurgejobs/status
+  - messagereplayjobs/status
   - retrypolicies/status
   verbs:
   - update
@@ -47,6 +49,8 @@ rules:
   - warren.dev
   resources:
   - expiringqueues
+  - messagepurgejobs
+  - messagereplayjobs
   - retrypolicies
   verbs:
   - get

@@ -398,13 +398,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deliveryLimitLifted:
+                description: DeliveryLimitLifted is true while the job needs the queue's
+                  delivery limit out of the way.
+                type: boolean
               errors:
                 description: Errors is on how many messages the expression failed.
-                format: int64
-                type: integer
-              liftedDeliveryLimit:
-                description: LiftedDeliveryLimit is the queue's own delivery limit.
-                  It is present while the job has that limit lifted.
                 format: int64
                 type: integer
               matched:
@@ -422,7 +421,7 @@ spec:
                 type: string
               progress:
                 description: Progress is scanned as a share of readyAtStart, such
-                  as 42%.
+                  as 42%. It is 100% once the job is complete.
                 type: string
               queueName:
                 description: QueueName is the queue's name on the broker.

@@ -1,0 +1,202 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
+	"github.com/warren-operator/warren/internal/match"
+)
+
+const (
+	// Chunks start small, as nothing is known of the messages' size and the first may be all that is wanted.
+	firstChunk  = 4
+	chunkGrowth = 8
+	usualChunk  = 1000
+	// chunkBytes is what a chunk should weigh, and the most that waits to be sent or confirmed.
+	chunkBytes = 8 << 20
+	// highPriority is where a quorum queue on RabbitMQ 4 starts to let a message overtake.
+	highPriority = 5
+)
+
+// walk is one run of a job. All but the atomic fields belong to the goroutine that called Run.
+type walk struct {
+	Admission
+	ctx     context.Context
+	queue   *Queue
+	job     *Job
+	courier *courier
+	back    *door
+	tally   Tally
+
+	committed bool
+	// counting is true in the pass that only counts the matches.
+	counting bool
+	// failure ends the acting on matches. A walk that republishes still goes on, so that the queue ends in its order.
+	failure error
+	// refused is true once a destination has failed. No match is sent after that.
+	refused bool
+	// broken ends the walk.
+	broken error
+	// cutShort is true once the end of ctx has left a message unseen or a match undone.
+	cutShort bool
+	// overtaking is true once a message was met that would not go to the tail if republished.
+	overtaking bool
+
+	chunks []*chunk
+	// outbox holds what is to be removed or copied, and inFlight what was copied and awaits its confirms.
+	outbox, inFlight []*item
+	// weight is the size of the bodies in both.
+	weight int
+
+	// steps rises with any progress.
+	steps       atomic.Int64
+	asking, dry atomic.Bool
+	background  sync.WaitGroup
+}
+
+func (w *walk) advanced() { w.steps.Add(1) }
+
+func (w *walk) report() {
+	if w.job.Progress != nil {
+		w.job.Progress(w.tally)
+	}
+}
+
+func (w *walk) fail(err error) { w.failure = cmp.Or(w.failure, err) }
+
+func (w *walk) abort(err error) {
+	w.fail(err)
+	w.broken = cmp.Or(w.broken, err)
+}
+
+// looking reports whether further messages can still be matches.
+func (w *walk) looking() bool {
+	return w.failure == nil && w.ctx.Err() == nil && (w.counting || w.job.Limit == 0 || w.tally.Matched < w.job.Limit)
+}
+
+// pass goes over the first count messages once.
+func (w *walk) pass(count int64, counting bool) error {
+	w.counting = counting
+	size, left := int64(firstChunk), count
+	for left > 0 && w.broken == nil && w.ctx.Err() == nil && (w.looking() || w.back != nil && !w.overtaking) {
+		asked, taken, bytes := w.chunkSize(size, left), int64(0), int64(0)
+		w.abort(w.take(asked, func(c *chunk, message *amqp.Delivery) {
+			taken, bytes = taken+1, bytes+int64(len(message.Body))
+			w.visit(c, message)
+		}))
+		earlier := len(w.inFlight)
+		w.dispatch(true)
+		w.confirm(min(earlier, len(w.inFlight)))
+		w.acknowledge()
+		if left -= taken; taken < asked && w.exhausted() {
+			left = 0
+		}
+		size = min(size*chunkGrowth, w.fullChunk(), max(chunkBytes*taken/max(bytes, 1), 1))
+	}
+	w.confirm(len(w.inFlight))
+	w.acknowledge()
+	if counting && w.overLimit() {
+		w.fail(w.tooMany())
+	}
+	if left > 0 || w.cutShort {
+		w.fail(context.Cause(w.ctx))
+	}
+	w.fail(w.release())
+	w.report()
+	return w.failure
+}
+
+func (w *walk) fullChunk() int64 {
+	if w.job.Republish || mayHold(w.job, 1) == 0 {
+		return maxChunk // Such a chunk is acknowledged in one go.
+	}
+	return usualChunk
+}
+
+// chunkSize gives how many messages to take next: the preferred number, unless the channels would run out.
+func (w *walk) chunkSize(preferred, left int64) int64 {
+	if w.job.Select.All() && w.job.Limit > 0 && w.looking() {
+		left = min(left, w.job.Limit-w.tally.Matched)
+	}
+	free := max(w.queue.channels()-int64(len(w.chunks)), 1)
+	needed := (mayHold(w.job, left) + free - 1) / free
+	return min(max(preferred, needed), maxChunk, left)
+}
+
+// exhausted reports whether the messages that the job set out to cover have gone to consumers or have expired.
+func (w *walk) exhausted() bool {
+	if w.ctx.Err() != nil {
+		return false
+	}
+	counted, err := w.queue.count()
+	if err == nil && w.singleConsumer && counted.Consumers > 0 {
+		err = w.queue.takenByConsumer()
+	}
+	w.abort(err)
+	return err == nil && counted.Messages == 0
+}
+
+// visit decides the fate of one message. A survivor that is held leaves no trace here.
+func (w *walk) visit(c *chunk, message *amqp.Delivery) {
+	w.advanced()
+	if w.job.Republish && w.quorum && message.Priority >= highPriority && !w.queue.vhost.Info.Before4() {
+		w.overtaking = true
+		w.fail(Fail(v1alpha1.ReasonUnsupportedQueue,
+			"queue %q holds messages of high priority, which would overtake the others if republished", w.queue.name))
+	}
+	next := item{chunk: c, tag: message.DeliveryTag}
+	next.act = w.matches(message) && !w.counting && !w.job.DryRun
+	if !next.act && !w.job.Republish {
+		return
+	}
+	if w.job.Republish || w.job.Send != nil {
+		next.message = message
+		w.weight += len(message.Body)
+	}
+	w.outbox = append(w.outbox, &next)
+	if w.weight > chunkBytes {
+		w.dispatch(false)
+		w.confirm(len(w.inFlight))
+	}
+}
+
+func (w *walk) matches(message *amqp.Delivery) bool {
+	if !w.looking() {
+		w.cutShort = w.cutShort || w.ctx.Err() != nil
+		return false
+	}
+	w.tally.Scanned++
+	matches, err := w.job.Select.Matches(message)
+	if err != nil {
+		w.tally.Errors++
+		if !w.job.SkipErrors {
+			w.fail(Fail(v1alpha1.ReasonExpressionFailed, "the expression failed on %s: %v; onError: Skip passes over such messages",
+				identify(message, w.tally.Scanned), err))
+		}
+	}
+	if err != nil || !matches {
+		return false
+	}
+	w.tally.Matched++
+	if message.MessageId != "" && len(w.tally.SampleIDs) < v1alpha1.MaxSampleIDs {
+		w.tally.SampleIDs = append(w.tally.SampleIDs, match.Printable(message.MessageId))
+	}
+	if !w.counting && w.overLimit() { // Only matches that came after the count can do this.
+		w.fail(w.tooMany())
+		return false
+	}
+	return true
+}
+
+func identify(message *amqp.Delivery, position int64) string {
+	if message.MessageId == "" {
+		return fmt.Sprintf("message number %d", position)
+	}
+	return fmt.Sprintf("message number %d (ID %q)", position, message.MessageId)
+}
