@@ -117,7 +117,7 @@ const (
 
 // JobSpec is the part of the spec that both kinds of job share.
 //
-// +kubebuilder:validation:XValidation:rule="!(self.?dryRun.orValue(false) && self.?survivors.orValue('HoldInPlace') == 'Republish')",message="a dry run changes nothing, and Republish rewrites the queue: remove one of dryRun and survivors"
+// +kubebuilder:validation:XValidation:rule="!has(self.dryRun) || !self.dryRun || !has(self.survivors) || self.survivors != 'Republish'",message="a dry run changes nothing, and Republish rewrites the queue: remove one of dryRun and survivors"
 type JobSpec struct {
 	// Target is the queue to work on.
 	Target JobTarget `json:"target"`

@@ -12,7 +12,9 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -20,7 +22,7 @@ import (
 const (
 	maxExpressionLength = 4096
 	maxNesting          = 32
-	// costLimit is what an expression may spend on one message. It allows a search through 16 MiB.
+	// costLimit is what an expression may spend on one message. It allows three searches through 16 MiB.
 	costLimit = 2_000_000
 	// timeLimit ends the loops that are slower than their cost says.
 	timeLimit = 5 * time.Second
@@ -74,12 +76,22 @@ func compileExpression(source string) (*expression, error) {
 	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, &InvalidExpression{1, 1, fmt.Sprintf("it gives %s, and must give true or false", result)}
 	}
-	program, err := env.Program(checked, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100), cel.EvalOptions(cel.OptOptimize),
+		cel.CostTrackerOptions(searchCost(overloads.ContainsString), searchCost(overloads.MatchesString), searchCost(overloads.Matches)))
 	if err != nil {
 		return nil, &InvalidExpression{1, 1, Printable(err.Error())}
 	}
 	loops := ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))
 	return &expression{source, program, len(loops) > 0}, nil
+}
+
+// searchCost charges a search by the length of its text. CEL multiplies that by the length of what is sought.
+func searchCost(overload string) interpreter.CostTrackerOption {
+	return interpreter.OverloadCostTracker(overload, func(arguments []ref.Val, _ ref.Val) *uint64 {
+		const bytesPerUnit = 32
+		text, _ := arguments[0].(types.String)
+		return new(uint64(1 + len(text)/bytesPerUnit))
+	})
 }
 
 func (e *expression) holds(message *amqp.Delivery) (bool, error) {

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,8 +10,8 @@ import (
 )
 
 const (
-	// MaxHeld is the most messages that a walk holds. The broker keeps a few hundred bytes in memory for each.
-	MaxHeld = 2_000_000
+	// DefaultMaxHeld is the most messages that a walk holds. The broker keeps an entry in memory for each.
+	DefaultMaxHeld = 2_000_000
 	// maxChunk is the most that one channel holds. An acknowledgement takes time in proportion to that.
 	maxChunk = 2000
 	// spareChannels are not for holding.
@@ -122,9 +123,9 @@ func (q *Queue) depthFor(job *Job, admission Admission) (int64, error) {
 			"queue %q has consumers: stop them, or run a job with whileConsumed: Proceed", q.name)
 	case counted.Consumers > 0 && admission.singleConsumer && !job.needsNoWalk():
 		return 0, q.takenByConsumer()
-	case mayHold(job, ready) > q.capacity():
+	case mayHold(job, ready) > q.capacity(job):
 		return 0, Fail(v1alpha1.ReasonQueueTooDeep,
-			"queue %q has %d messages, and at most %d can be held at once: use survivors: Republish", q.name, ready, q.capacity())
+			"queue %q has %d messages, and at most %d can be held at once: use survivors: Republish", q.name, ready, q.capacity(job))
 	default:
 		return ready, nil
 	}
@@ -148,7 +149,9 @@ func mayHold(job *Job, ready int64) int64 {
 
 func (q *Queue) channels() int64 { return max(int64(q.intake.Config.ChannelMax)-spareChannels, 1) }
 
-func (q *Queue) capacity() int64 { return min(MaxHeld, q.channels()*maxChunk) }
+func (q *Queue) capacity(job *Job) int64 {
+	return min(cmp.Or(job.MaxHeld, DefaultMaxHeld), q.channels()*maxChunk)
+}
 
 // admitRoute checks the destination of a route that has only one.
 func (q *Queue) admitRoute(ctx context.Context, job *Job) error {

@@ -59,6 +59,8 @@ type Job struct {
 
 	// Republish copies survivors to the tail in place of holding them.
 	Republish bool
+	// MaxHeld is the depth above which a job that holds its survivors is refused. Zero is DefaultMaxHeld.
+	MaxHeld int64
 	// WhileConsumed lets the job start on a queue that has consumers.
 	WhileConsumed bool
 	// Timeout is how long the walk may go without progress. Zero is for ever.

@@ -47,6 +47,8 @@ type walk struct {
 	cutShort bool
 	// overtaking is true once a message was met that would not go to the tail if republished.
 	overtaking bool
+	// amongReturned is true if the latest message had been delivered before.
+	amongReturned bool
 
 	chunks []*chunk
 	// outbox holds what is to be removed or copied, and inFlight what was copied and awaits its confirms.
@@ -107,9 +109,30 @@ func (w *walk) pass(count int64, counting bool) error {
 	if left > 0 || w.cutShort {
 		w.fail(context.Cause(w.ctx))
 	}
+	w.fail(w.takeReturned(size, left))
 	w.fail(w.release())
 	w.report()
 	return w.failure
+}
+
+// takeReturned lets a walk that stops early keep a quorum queue's order. Such a queue puts what comes
+// back behind all that came back before, so those messages must be taken too. They lie at its head.
+func (w *walk) takeReturned(size, left int64) error {
+	if !w.quorum || w.job.Republish || len(w.chunks) == 0 {
+		return nil
+	}
+	for w.amongReturned && w.broken == nil && left > 0 && int64(len(w.chunks)) < w.queue.channels() {
+		asked, before := w.holdingSize(size, left), left
+		err := w.take(asked, func(_ *chunk, message *amqp.Delivery) {
+			left, w.amongReturned = left-1, message.Redelivered
+			w.advanced()
+		})
+		if err != nil || before-left < asked {
+			return err
+		}
+		size = min(size*2, usualChunk)
+	}
+	return nil
 }
 
 func (w *walk) fullChunk() int64 {
@@ -119,14 +142,21 @@ func (w *walk) fullChunk() int64 {
 	return usualChunk
 }
 
-// chunkSize gives how many messages to take next: the preferred number, unless the channels would run out.
+// chunkSize gives how many messages to take next.
 func (w *walk) chunkSize(preferred, left int64) int64 {
 	if w.job.Select.All() && w.job.Limit > 0 && w.looking() {
 		left = min(left, w.job.Limit-w.tally.Matched)
 	}
+	if mayHold(w.job, left) == 0 {
+		return min(preferred, left)
+	}
+	return w.holdingSize(preferred, left)
+}
+
+// holdingSize gives the preferred size for a chunk, unless the channels would then run out before the messages.
+func (w *walk) holdingSize(preferred, left int64) int64 {
 	free := max(w.queue.channels()-int64(len(w.chunks)), 1)
-	needed := (mayHold(w.job, left) + free - 1) / free
-	return min(max(preferred, needed), maxChunk, left)
+	return min(max(preferred, (left+free-1)/free), maxChunk, left)
 }
 
 // exhausted reports whether the messages that the job set out to cover have gone to consumers or have expired.
@@ -145,6 +175,7 @@ func (w *walk) exhausted() bool {
 // visit decides the fate of one message. A survivor that is held leaves no trace here.
 func (w *walk) visit(c *chunk, message *amqp.Delivery) {
 	w.advanced()
+	w.amongReturned = message.Redelivered
 	if w.job.Republish && w.quorum && message.Priority >= highPriority && !w.queue.vhost.Info.Before4() {
 		w.overtaking = true
 		w.fail(Fail(v1alpha1.ReasonUnsupportedQueue,

@@ -311,8 +311,8 @@ spec:
                 != self.target.queueName'
             - message: 'a dry run changes nothing, and Republish rewrites the queue:
                 remove one of dryRun and survivors'
-              rule: '!(self.?dryRun.orValue(false) && self.?survivors.orValue(''HoldInPlace'')
-                == ''Republish'')'
+              rule: '!has(self.dryRun) || !self.dryRun || !has(self.survivors) ||
+                self.survivors != ''Republish'''
           status:
             default: {}
             description: MessagePurgeJobStatus is how far a purge has come.

@@ -334,16 +334,22 @@ spec:
             - message: 'a job''s spec is immutable but for ratePerSecond: create a
                 job with another name'
               rule: self.target == oldSelf.target && self.match == oldSelf.match &&
-                self.?to == oldSelf.?to && self.?copy.orValue(false) == oldSelf.?copy.orValue(false)
-                && self.?dryRun.orValue(false) == oldSelf.?dryRun.orValue(false) &&
-                self.?onError == oldSelf.?onError && self.?limit == oldSelf.?limit
-                && self.?abortAbove == oldSelf.?abortAbove && self.?whileConsumed
-                == oldSelf.?whileConsumed && self.?survivors == oldSelf.?survivors
-                && self.?timeout == oldSelf.?timeout
+                has(self.to) == has(oldSelf.to) && (!has(self.to) || self.to == oldSelf.to)
+                && (has(self.copy) && self.copy) == (has(oldSelf.copy) && oldSelf.copy)
+                && (has(self.dryRun) && self.dryRun) == (has(oldSelf.dryRun) && oldSelf.dryRun)
+                && has(self.onError) == has(oldSelf.onError) && (!has(self.onError)
+                || self.onError == oldSelf.onError) && has(self.limit) == has(oldSelf.limit)
+                && (!has(self.limit) || self.limit == oldSelf.limit) && has(self.abortAbove)
+                == has(oldSelf.abortAbove) && (!has(self.abortAbove) || self.abortAbove
+                == oldSelf.abortAbove) && has(self.whileConsumed) == has(oldSelf.whileConsumed)
+                && (!has(self.whileConsumed) || self.whileConsumed == oldSelf.whileConsumed)
+                && has(self.survivors) == has(oldSelf.survivors) && (!has(self.survivors)
+                || self.survivors == oldSelf.survivors) && has(self.timeout) == has(oldSelf.timeout)
+                && (!has(self.timeout) || self.timeout == oldSelf.timeout)
             - message: 'a dry run changes nothing, and Republish rewrites the queue:
                 remove one of dryRun and survivors'
-              rule: '!(self.?dryRun.orValue(false) && self.?survivors.orValue(''HoldInPlace'')
-                == ''Republish'')'
+              rule: '!has(self.dryRun) || !self.dryRun || !has(self.survivors) ||
+                self.survivors != ''Republish'''
           status:
             default: {}
             description: MessageReplayJobStatus is how far a replay has come.
