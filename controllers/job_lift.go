@@ -96,11 +96,7 @@ func (r *jobRun) liftLimit(queue *sweep.Queue, timeout time.Duration) error {
 		return err
 	}
 	r.setLift(true)
-	err = poll(ctx, func() (bool, error) {
-		limit, err := queue.DeliveryLimit(ctx)
-		return limit < 0 || limit == topology.LiftedDeliveryLimit, err
-	})
-	if err != nil {
+	if err := poll(ctx, func() (bool, error) { return queue.Lifted(ctx) }); err != nil {
 		return err
 	}
 	return r.awaitWorker(ctx)
@@ -139,8 +135,8 @@ func (r *jobRun) restoreLimit(queue *sweep.Queue) error {
 		if others, err := r.lifts(ctx, place.address); err != nil || slices.Contains(others, place.queue) {
 			return true, err
 		}
-		limit, err := queue.DeliveryLimit(ctx)
-		return err == nil && limit != topology.LiftedDeliveryLimit, nil
+		lifted, err := queue.Lifted(ctx)
+		return err == nil && !lifted, nil
 	})
 	if r.life.Err() != nil {
 		return err

@@ -72,6 +72,7 @@ func (r *jobRun) perform(queue *sweep.Queue, job *sweep.Job) error {
 			return err
 		} else if record != nil {
 			r.endAsRecorded(*record)
+			_ = queue.Tidy(r.work) // What it leaves does no harm.
 			return nil
 		}
 	}

@@ -19,6 +19,8 @@ var scenes = []struct {
 	{"Connect to RabbitMQ", connect},
 	{"Dead-letter what fails", deadLetter},
 	{"Retry with growing waits", retry},
+	{"Replay what was parked", replay},
+	{"Remove chosen messages", purge},
 	{"Expire messages, and then the queue", expiry},
 }
 

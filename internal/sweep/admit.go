@@ -3,7 +3,10 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
 	"github.com/warren-operator/warren/internal/topology"
@@ -24,17 +27,19 @@ const (
 type Admission struct {
 	// NeedsLift is true if the caller must have the delivery limit lifted before Run, and until Run has returned.
 	NeedsLift bool
-	// DeliveryLimit is the limit in force, or negative if there is none.
-	DeliveryLimit int64
 
 	quorum, singleConsumer bool
 	expires                time.Duration
 }
 
-// DeliveryLimit reads the queue's delivery limit. It is negative if there is none, or no queue.
-func (q *Queue) DeliveryLimit(ctx context.Context) (int64, error) {
-	_, sources, err := q.vhost.Client.Queue(ctx, q.vhost.Name, q.name)
-	return deliveryLimit(sources, q.vhost.Info.Before4()), err
+// Lifted reports whether the queue's delivery limit is lifted for a job, as far as the management API shows.
+func (q *Queue) Lifted(ctx context.Context) (bool, error) {
+	live, sources, err := q.vhost.Client.Queue(ctx, q.vhost.Name, q.name)
+	return live != nil && hasLiftPolicy(live) && deliveryLimit(sources, q.vhost.Info.Before4()) == topology.LiftedDeliveryLimit, err
+}
+
+func hasLiftPolicy(live *topology.Queue) bool {
+	return topology.PolicyOwner(live.Policy) != "" && strings.Contains(live.Policy, ".lift.")
 }
 
 // Admit refuses a job that would harm the queue or its messages. It takes no message and changes nothing.
@@ -53,7 +58,7 @@ func (q *Queue) Admit(ctx context.Context, job *Job) (Admission, error) {
 		err = q.admitRoute(ctx, job)
 	}
 	if err == nil {
-		_, err = q.depthFor(job, admission)
+		_, err = q.countFor(job, admission)
 	}
 	return admission, err
 }
@@ -61,7 +66,6 @@ func (q *Queue) Admit(ctx context.Context, job *Job) (Admission, error) {
 func admit(job *Job, live *topology.Queue, sources topology.Sources, before4 bool) (Admission, error) {
 	expires, _ := sources.InForce(topology.KeyExpires).Value.Int()
 	admission := Admission{
-		DeliveryLimit:  deliveryLimit(sources, before4),
 		quorum:         live.Type == topology.Quorum,
 		singleConsumer: live.Arguments[topology.ArgSingleActiveConsumer] == topology.True,
 		expires:        time.Duration(expires) * time.Millisecond,
@@ -84,7 +88,8 @@ func admit(job *Job, live *topology.Queue, sources topology.Sources, before4 boo
 		return unsupported("has priorities, so republished messages would overtake the others: use survivors: HoldInPlace")
 	}
 
-	if admission.DeliveryLimit < 0 {
+	// A parking queue has a limit out of reach for good. Another job's lift may end at any time.
+	if own := deliveryLimit(sources, before4); own < 0 || own >= topology.LiftedDeliveryLimit && !hasLiftPolicy(live) {
 		return admission, nil
 	}
 	// The lowest limit wins, so a policy cannot lift either of these.
@@ -112,22 +117,22 @@ func deliveryLimit(sources topology.Sources, before4 bool) int64 {
 	}
 }
 
-// depthFor gives the number of ready messages, if the job can start on them now.
-func (q *Queue) depthFor(job *Job, admission Admission) (int64, error) {
+// countFor gives the queue's counts, and an error unless the job can start on it now.
+func (q *Queue) countFor(job *Job, admission Admission) (amqp.Queue, error) {
 	counted, err := q.count()
 	switch ready := int64(counted.Messages); {
 	case err != nil:
-		return 0, err
+		return counted, err
 	case counted.Consumers > 0 && !job.WhileConsumed:
-		return 0, Fail(v1alpha1.ReasonQueueConsumed,
+		return counted, Fail(v1alpha1.ReasonQueueConsumed,
 			"queue %q has consumers: stop them, or run a job with whileConsumed: Proceed", q.name)
 	case counted.Consumers > 0 && admission.singleConsumer && !job.needsNoWalk():
-		return 0, q.takenByConsumer()
+		return counted, q.takenByConsumer()
 	case mayHold(job, ready) > q.capacity(job):
-		return 0, Fail(v1alpha1.ReasonQueueTooDeep,
+		return counted, Fail(v1alpha1.ReasonQueueTooDeep,
 			"queue %q has %d messages, and at most %d can be held at once: use survivors: Republish", q.name, ready, q.capacity(job))
 	default:
-		return ready, nil
+		return counted, nil
 	}
 }
 

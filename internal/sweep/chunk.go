@@ -15,8 +15,6 @@ const (
 	consumerTag = "warren"
 	// idleCheck is how long a chunk waits for a message before it asks whether any are left.
 	idleCheck = 250 * time.Millisecond
-	// returnPatience is how long a queue's depth may stand still while messages are on their way back.
-	returnPatience = 3 * time.Second
 )
 
 // chunk is a run of messages that one channel holds. Its consumer is cancelled
@@ -99,7 +97,7 @@ func (w *walk) starved(foundDry bool) bool {
 		w.background.Go(func() {
 			defer w.asking.Store(false)
 			counted, err := w.queue.count()
-			w.dry.Store(err != nil || counted.Messages == 0 || w.singleConsumer && counted.Consumers > 1)
+			w.dry.Store(err != nil || counted.Messages == 0 || w.singleConsumer && (w.quorum || counted.Consumers > 1))
 		})
 	}
 	return false
@@ -135,57 +133,4 @@ func (c *chunk) acknowledge() error {
 	}
 	c.acked, c.spent = c.acked+uint64(len(c.spent)), nil
 	return nil
-}
-
-// release gives back all that the walk holds, in order, and waits until the queue has it.
-// It closes channels: a nack would shuffle a quorum queue, or send the messages to its tail.
-func (w *walk) release() error {
-	chunks := w.chunks
-	w.chunks = nil
-	total := 0
-	for _, c := range chunks {
-		total += c.held()
-	}
-	if w.quorum {
-		w.tally.Redelivered = max(w.tally.Redelivered, int64(total))
-	} else {
-		// A classic queue sorts what comes back, and has least to do if the last comes first.
-		slices.Reverse(chunks)
-	}
-	counted, err := w.queue.count()
-	// Consumers, expiry and a length limit each keep the depth from telling when messages are back.
-	depth, telling := counted.Messages, err == nil && counted.Consumers == 0
-	for i, c := range chunks {
-		err = cmp.Or(err, broker.Explain(c.channel.Close()))
-		w.advanced()
-		// A quorum queue keeps the order in which messages come back, and a close is answered before they do.
-		if depth += c.held(); total > 0 && (w.quorum || i == len(chunks)-1) {
-			if telling {
-				depth, telling = w.awaitDepth(depth)
-			} else if err == nil {
-				time.Sleep(10 * time.Millisecond)
-			}
-		}
-	}
-	if w.quorum && total > 0 && !telling {
-		time.Sleep(time.Second) // The delivery limit must not return before the messages have.
-	}
-	return err
-}
-
-// awaitDepth waits until the queue has at least so many messages ready. It gives up when they stop coming.
-func (w *walk) awaitDepth(want int) (depth int, reached bool) {
-	risen := time.Now()
-	for wait := time.Millisecond; time.Since(risen) < returnPatience; wait = min(2*wait, 20*time.Millisecond) {
-		counted, err := w.queue.count()
-		if err != nil || counted.Messages >= want || counted.Consumers > 0 {
-			return counted.Messages, counted.Messages >= want
-		}
-		if counted.Messages > depth {
-			depth, risen = counted.Messages, time.Now()
-			w.advanced()
-		}
-		time.Sleep(wait)
-	}
-	return depth, false
 }

@@ -17,10 +17,11 @@ const stopGrace = 5 * time.Second
 // Run carries out a job that Admit has let through, and gives back all that it
 // took and did not remove, also after an error or the end of ctx. The Tally is true in either case.
 func (q *Queue) Run(ctx context.Context, job *Job, admission Admission) (Tally, error) {
-	ready, err := q.depthFor(job, admission)
+	counted, err := q.countFor(job, admission)
 	if err != nil {
 		return Tally{}, err
 	}
+	ready := int64(counted.Messages)
 	unacked, err := q.unacked(ctx, ready)
 	if err != nil {
 		return Tally{}, err
@@ -29,7 +30,8 @@ func (q *Queue) Run(ctx context.Context, job *Job, admission Admission) (Tally, 
 	defer stop(nil)
 	w := &walk{
 		ctx: ctx, queue: q, job: job, Admission: admission, tally: Tally{Ready: ready, Unacked: unacked},
-		courier: &courier{queue: q, job: job, quorum: admission.quorum, doors: map[topology.Destination]*door{}},
+		consumersAtStart: counted.Consumers,
+		courier:          &courier{queue: q, job: job, quorum: admission.quorum, doors: map[topology.Destination]*door{}},
 	}
 	w.report()
 	finished := make(chan struct{})

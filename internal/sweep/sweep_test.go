@@ -30,6 +30,7 @@ func TestDeliveryLimitIsLiftedOrRefused(t *testing.T) {
 		{before4: true},
 		{policy: "5", before4: true, lift: true},
 		{policy: "-1"},
+		{policy: "2147483647"},
 		{argument: "-1"},
 		{argument: "-1", policy: "5", lift: true},
 		{argument: "0", fixed: true},

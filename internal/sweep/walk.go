@@ -34,6 +34,8 @@ type walk struct {
 	back    *door
 	tally   Tally
 
+	consumersAtStart int
+
 	committed bool
 	// counting is true in the pass that only counts the matches.
 	counting bool
@@ -161,11 +163,12 @@ func (w *walk) holdingSize(preferred, left int64) int64 {
 
 // exhausted reports whether the messages that the job set out to cover have gone to consumers or have expired.
 func (w *walk) exhausted() bool {
-	if w.ctx.Err() != nil {
+	// A quorum queue takes back what was on its way to a cancelled consumer, and needs a moment for that.
+	if w.broken != nil || Pause(w.ctx, idleCheck) != nil {
 		return false
 	}
 	counted, err := w.queue.count()
-	if err == nil && w.singleConsumer && counted.Consumers > 0 {
+	if err == nil && w.singleConsumer && w.otherConsumers(counted) > 0 {
 		err = w.queue.takenByConsumer()
 	}
 	w.abort(err)

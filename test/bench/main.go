@@ -29,6 +29,10 @@ type benchCase struct {
 var cases = []benchCase{
 	{"queues-by-arguments", queuesByArguments},
 	{"queues-by-policy", queuesByPolicy},
+	{"purge", purge},
+	{"replay", replay},
+	{"million", purgeMillion},
+	{"large-messages", largeMessages},
 }
 
 // bench is what a case works with.
