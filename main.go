@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -50,11 +51,16 @@ func parseFlags() flags {
 	flag.StringVar(&f.leaseNamespace, "leader-election-namespace", "", "Namespace of the Lease. Default: the operator's own.")
 	flag.StringVar(&f.leaseName, "leader-election-id", "warren", "Name of the Lease.")
 	flag.StringVar(&f.watchNamespaces, "watch-namespaces", "", "Namespaces to serve, separated by commas. Default: all.")
+	flag.Func("broker-selector", "Label `selector` for the Brokers to serve, such as shard=a. Default: all.", func(text string) (err error) {
+		f.BrokerSelector, err = labels.Parse(text)
+		return err
+	})
 	flag.StringVar(&f.Installation, "installation-id", "",
 		"Tells this installation's policies from those of others. Default: the UID of the namespace kube-system.")
 	flag.DurationVar(&f.DeletionTimeout, "deletion-timeout", 5*time.Minute, "How long a deleted object may wait for its clean-up.")
 	f.logging.BindFlags(flag.CommandLine)
 	flag.Parse()
+	f.ServesMetrics = f.metricsAddress != "0"
 	return f
 }
 

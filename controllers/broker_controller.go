@@ -24,7 +24,7 @@ import (
 
 const (
 	kindBroker          = "Broker"
-	defaultPollInterval = "10s"
+	defaultPollInterval = 10 * time.Second
 	// secretRetry is how soon a missing Secret is looked for again. It is often applied a moment after its Broker.
 	secretRetry = 2 * time.Second
 )
@@ -42,7 +42,7 @@ func setupBrokers(manager ctrl.Manager, c *core) error {
 
 func (r brokerReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	obj := &v1alpha1.Broker{}
-	if err := r.Get(ctx, request.NamespacedName, obj); apierrors.IsNotFound(err) {
+	if err := r.Get(ctx, request.NamespacedName, obj); apierrors.IsNotFound(err) || r.inOtherShard(ctx, obj) {
 		r.pool.Remove(request.NamespacedName)
 		return ctrl.Result{}, nil
 	} else if err != nil {
@@ -84,15 +84,18 @@ func setHealth(obj *v1alpha1.Broker, health *vhost.Health) {
 	setVerdict(obj, verdict)
 }
 
+func pollIntervalOf(obj *v1alpha1.Broker) time.Duration {
+	if poll, err := obj.Spec.PollInterval.Parse(); err == nil {
+		return max(poll, time.Second)
+	}
+	return defaultPollInterval
+}
+
 // settings reads a Broker's Secrets from the API server. They are read at each
 // poll and not watched, so that the operator holds no other Secret and needs no right to list any.
 func (c *core) settings(ctx context.Context, obj *v1alpha1.Broker) (vhost.Settings, *topology.Verdict, error) {
-	poll, err := cmp.Or(obj.Spec.PollInterval, defaultPollInterval).Parse()
-	if err != nil {
-		return vhost.Settings{}, new(topology.Stall(v1alpha1.ReasonInvalidSpec, "pollInterval: %v", err)), nil
-	}
 	settings := vhost.Settings{
-		DefaultVhost: string(obj.Spec.DefaultVhost), PollInterval: max(poll, time.Second),
+		DefaultVhost: string(obj.Spec.DefaultVhost), PollInterval: pollIntervalOf(obj),
 		Owner: cmp.Or(obj.Spec.Owner, topology.Digest(c.Installation, obj.Namespace, obj.Name)),
 	}
 	var data [2]map[string][]byte
@@ -109,6 +112,7 @@ func (c *core) settings(ctx context.Context, obj *v1alpha1.Broker) (vhost.Settin
 		}
 		data[i] = secret.Data
 	}
+	var err error
 	if settings.Endpoint, err = broker.NewEndpoint(data[0], data[1]); err != nil {
 		return settings, new(topology.Stall(v1alpha1.ReasonInvalidSecret,
 			"cannot use Secret %s/%s: %v", obj.Namespace, obj.Spec.SecretRef.Name, err)), nil

@@ -42,7 +42,7 @@ type claimReconciler[T object] struct {
 
 func (r claimReconciler[T]) builder(manager ctrl.Manager) *builder.Builder {
 	poke := func(ctx context.Context, obj client.Object) {
-		if at, problem, err := r.locateObject(ctx, obj.(T)); problem == nil && err == nil {
+		if at, problem, err := r.locateObject(ctx, obj.(T)); problem == nil && err == nil && !r.inOtherShard(ctx, at.broker) {
 			r.pool.Poke(at.Key)
 		}
 	}
@@ -50,7 +50,10 @@ func (r claimReconciler[T]) builder(manager ctrl.Manager) *builder.Builder {
 		For(r.kind.newObject()).
 		// Two changes matter to the worker and leave no new generation to reconcile.
 		Watches(r.kind.newObject(), handler.Funcs{
-			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ requestQueue) { poke(ctx, e.Object) },
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ requestQueue) {
+				r.driftRepairs.DeleteLabelValues(r.kind.name(), e.Object.GetNamespace(), e.Object.GetName())
+				poke(ctx, e.Object)
+			},
 			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ requestQueue) {
 				if triggerOf(e.ObjectOld) != triggerOf(e.ObjectNew) {
 					poke(ctx, e.ObjectNew)
@@ -114,6 +117,9 @@ func (r claimReconciler[T]) Reconcile(ctx context.Context, request ctrl.Request)
 			return ctrl.Result{}, r.setFinalizer(ctx, obj, false)
 		}
 	}
+	if outcome.Reason == v1alpha1.ReasonAccessDenied && at.broker != nil {
+		result.RequeueAfter = pollIntervalOf(at.broker) / 2 // Nothing tells of a change to a namespace's labels.
+	}
 	if outcome.Reason == "" {
 		return result, nil // The worker wakes this reconciler when it knows.
 	}
@@ -142,7 +148,10 @@ func (r claimReconciler[T]) outcome(ctx context.Context, obj T) (location, topol
 		return at, topology.Outcome{}, err
 	}
 	outcome, known := r.pool.Outcome(at.Key, refOf(r.kind.name(), obj))
-	if !known {
+	// An object without access starts no worker, and one that has gained access is not left with the refusal.
+	denied := frozen != nil && frozen.Reason == v1alpha1.ReasonAccessDenied
+	if known && denied != (outcome.Reason == v1alpha1.ReasonAccessDenied) || !known && !denied {
+		known = false
 		r.pool.Poke(at.Key)
 	}
 	switch problem := at.brokerProblem(); {

@@ -40,9 +40,12 @@ func (e eventRecorder) record(ref topology.Ref, eventType, reason, note string) 
 func (c *core) Applied(cause topology.Cause, step *topology.Step) {
 	switch {
 	case cause.Drift != "":
+		c.driftRepairsOf(cause.Ref).Inc()
 		c.events.warn(cause.Ref, v1alpha1.ReasonDriftRepaired, cause.Drift)
 	case step.Action == topology.DeleteQueue || step.Action == topology.DeleteIdleQueue:
 		c.events.normal(cause.Ref, v1alpha1.ReasonDeleted, "deleted"+strings.TrimPrefix(step.String(), "delete"))
+	case step.Action == topology.ReplaceQueue:
+		c.events.normal(cause.Ref, v1alpha1.ReasonMigrating, "replaced"+strings.TrimPrefix(step.String(), "replace"))
 	}
 }
 

@@ -2,16 +2,18 @@ package controllers
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
-	"github.com/warren-operator/warren/internal/access"
 	"github.com/warren-operator/warren/internal/topology"
 )
 
@@ -19,20 +21,27 @@ import (
 const maxArgumentsBytes = 16 << 10
 
 // queueClaim turns an ExpiringQueue into what it asks of the broker.
-func queueClaim(obj *v1alpha1.ExpiringQueue, at location) topology.QueueClaim {
+func (c *core) queueClaim(ctx context.Context, obj *v1alpha1.ExpiringQueue, at location) (topology.QueueClaim, error) {
 	spec := &obj.Spec
 	claim := topology.QueueClaim{
 		Name: obj.QueueName(), Type: string(spec.Type),
 		Durable: spec.Durable, AutoDelete: spec.AutoDelete, SingleActiveConsumer: spec.SingleActiveConsumer,
 		Settings: topology.Table{}, ByPolicy: spec.ApplyAs == v1alpha1.ApplyAsPolicy,
+		Migrate:  spec.UpdateStrategy == v1alpha1.UpdateMigrate,
 		OnDelete: spec.DeletionPolicy, Trigger: triggerOf(obj), Stored: readQueueRecord(&obj.Status),
 	}
 	invalid := cmp.Or(
 		addSettings(&claim, spec), addDeadLetter(&claim, spec.DeadLetter),
 		addBindings(&claim, spec.Bindings), addArguments(&claim, spec),
 	)
-	claim.Claim = claimOf(kindExpiringQueue, obj, spec.Suspend, access.Check(at.broker, obj.Namespace), invalid)
-	return claim
+	if spec.ExpireWhen == v1alpha1.ExpireWhenUnusedAndEmpty {
+		milliseconds, _ := claim.Settings[topology.KeyExpires].Int()
+		claim.ExpiresWhenIdle = time.Duration(milliseconds) * time.Millisecond
+		delete(claim.Settings, topology.KeyExpires)
+	}
+	denied, err := splitDenial(c.checkQueueClaim(ctx, at, obj.Namespace, &claim))
+	claim.Claim = claimOf(kindExpiringQueue, obj, spec.Suspend, denied, invalid)
+	return claim, err
 }
 
 func addSettings(claim *topology.QueueClaim, spec *v1alpha1.ExpiringQueueSpec) error {
@@ -156,6 +165,8 @@ func readArguments(raw *runtime.RawExtension) (topology.Table, error) {
 		switch {
 		case len(name) > topology.MaxNameBytes:
 			return nil, fmt.Errorf("a name may have at most %d bytes", topology.MaxNameBytes)
+		case strings.HasPrefix(name, "x-warren-"):
+			return nil, fmt.Errorf("%q is reserved for the marks that Warren sets: remove it", name)
 		case table[name] == "null":
 			return nil, fmt.Errorf("%q has no value: give it one or remove it", name)
 		}

@@ -23,16 +23,12 @@ type expiringQueues struct{ *core }
 
 func setupExpiringQueues(ctx context.Context, manager ctrl.Manager, c *core) error {
 	reconciler := claimReconciler[*v1alpha1.ExpiringQueue]{c, expiringQueues{c}}
-	index := func(name string, value func(address) string) error {
-		return manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.ExpiringQueue{}, name, func(obj client.Object) []string {
-			return []string{value(queueAddress(obj.(*v1alpha1.ExpiringQueue)))}
-		})
-	}
 	c.contributors = append(c.contributors, expiringQueues{c}.contribute)
 	return errors.Join(
-		index(byAddress, address.String),
-		index(byBroker, func(at address) string { return at.Broker.String() }),
-		reconciler.builder(manager).Complete(reconciler),
+		index(ctx, manager, byAddress, func(obj *v1alpha1.ExpiringQueue) []string { return []string{queueAddress(obj).String()} }),
+		index(ctx, manager, byBroker, func(obj *v1alpha1.ExpiringQueue) []string { return []string{queueAddress(obj).Broker.String()} }),
+		index(ctx, manager, byHeldQueue, queuesHeldByQueue),
+		reconciler.builder(manager).Complete(sharded(c, reconciler.kind.newObject, reconciler)),
 	)
 }
 
@@ -44,7 +40,11 @@ func queueAddress(obj *v1alpha1.ExpiringQueue) address {
 func (k expiringQueues) contribute(ctx context.Context, at location, desired *topology.Desired) error {
 	queues, err := listAt[*v1alpha1.ExpiringQueue](ctx, k.core, k.newList, at.addresses())
 	for _, queue := range queues {
-		desired.Queues = append(desired.Queues, queueClaim(queue, at))
+		claim, err := k.queueClaim(ctx, queue, at)
+		if err != nil {
+			return err
+		}
+		desired.Queues = append(desired.Queues, claim)
 	}
 	return err
 }
@@ -57,14 +57,17 @@ func (expiringQueues) address(_ context.Context, obj *v1alpha1.ExpiringQueue) (a
 	return queueAddress(obj), nil, nil
 }
 
-func (expiringQueues) frozen(_ context.Context, obj *v1alpha1.ExpiringQueue, at location) (*topology.Verdict, error) {
-	return queueClaim(obj, at).Frozen, nil
+func (k expiringQueues) frozen(ctx context.Context, obj *v1alpha1.ExpiringQueue, at location) (*topology.Verdict, error) {
+	claim, err := k.queueClaim(ctx, obj, at)
+	return claim.Frozen, err
 }
 
 func (expiringQueues) cleanUp(obj *v1alpha1.ExpiringQueue) string {
 	switch policy := cmp.Or(obj.Spec.DeletionPolicy, v1alpha1.DeletionRetain); {
 	case obj.Spec.Suspend:
 		return ""
+	case obj.Status.Migration != nil:
+		return fmt.Sprintf("give queue %q back the messages and bindings in %q", obj.QueueName(), obj.Status.Migration.Buffers)
 	case len(obj.Status.Unbound) > 0:
 		return fmt.Sprintf("delete queue %q or give it back its bindings %v", obj.QueueName(), bindingsFromStatus(obj.Status.Unbound))
 	case policy == v1alpha1.DeletionRetain:

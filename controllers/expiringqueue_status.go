@@ -35,6 +35,9 @@ func readQueueRecord(status *v1alpha1.ExpiringQueueStatus) topology.QueueRecord 
 		AppliedGeneration: status.AppliedGeneration,
 		SeenGeneration:    status.SeenGeneration, SeenTrigger: status.LastHandledReconcileAt,
 	}
+	if status.Migration != nil {
+		record.Migration = new(topology.MigrationRecord(*status.Migration))
+	}
 	if declared := status.Declared; declared != nil {
 		record.Declared = &topology.Declaration{
 			Type: declared.Type, Durable: declared.Durable, AutoDelete: declared.AutoDelete, Arguments: readTable(declared.Arguments),
@@ -52,7 +55,10 @@ func writeQueueFacts(status *v1alpha1.ExpiringQueueStatus, facts *topology.Queue
 	status.AppliedGeneration = record.AppliedGeneration
 	status.SeenGeneration, status.LastHandledReconcileAt = record.SeenGeneration, record.SeenTrigger
 	status.Declared = declarationForStatus(record.Declared, status.Declared)
-	status.Settings = nil
+	status.Settings, status.Migration = nil, nil
+	if record.Migration != nil {
+		status.Migration = new(v1alpha1.Migration(*record.Migration))
+	}
 	for _, setting := range facts.Settings {
 		status.Settings = append(status.Settings, v1alpha1.Setting{Name: settingNames[setting.Key], Value: spell(setting), Source: setting.Source})
 	}

@@ -52,7 +52,7 @@ func setupJobs(ctx context.Context, manager ctrl.Manager, c *core) error {
 				For(kind.newObject()).
 				WatchesRawSource(c.newWaker(kind.name())).
 				WithOptions(controller.Options{MaxConcurrentReconciles: reconcilesAtOnce}).
-				Complete(jobReconciler{j, kind}))
+				Complete(sharded(c, kind.newObject, jobReconciler{j, kind})))
 	}
 	return errors.Join(errs...)
 }

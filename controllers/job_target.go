@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
-	"github.com/warren-operator/warren/internal/access"
 	"github.com/warren-operator/warren/internal/broker"
 	"github.com/warren-operator/warren/internal/sweep"
 	"github.com/warren-operator/warren/internal/topology"
@@ -37,15 +36,25 @@ func pinnedPlace(obj jobObject) jobPlace {
 }
 
 // allowJob is asked about every name that a job touches: its target, its archive and each destination.
-func (c *core) allowJob(ctx context.Context, obj jobObject, at address, _ sweep.Use, _ string) error {
+func (c *core) allowJob(ctx context.Context, obj jobObject, at address, use sweep.Use, name string) error {
 	located, problem, err := c.locate(ctx, at)
 	if err = cmp.Or(err, verdictError(problem)); err != nil {
 		return err
 	}
-	if err := access.Check(located.broker, obj.GetNamespace()); err != nil {
-		return sweep.Fail(v1alpha1.ReasonAccessDenied, "%v", err)
+	g, err := c.gate(ctx, located, obj.GetNamespace())
+	switch {
+	case err != nil:
+	case use == sweep.WriteExchange:
+		err = g.Name("the destination exchange", name)
+	case use == sweep.WriteQueue:
+		err = g.queue(ctx, "the destination", name)
+	default:
+		err = g.queue(ctx, "the target", name)
 	}
-	return nil
+	if denied, _ := splitDenial(err); denied != nil {
+		return sweep.Fail(v1alpha1.ReasonAccessDenied, "%v", denied)
+	}
+	return err
 }
 
 // placeJob finds the queue that a job's spec means, and checks that the job may use it.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
@@ -76,3 +77,11 @@ func (l location) addresses() []address {
 
 // is reports whether an address means this location.
 func (l location) is(at address) bool { return slices.Contains(l.addresses(), at) }
+
+// index adds an index to the cache of one kind.
+func index[Kind any, Pointer interface {
+	*Kind
+	client.Object
+}](ctx context.Context, manager ctrl.Manager, name string, keys func(Pointer) []string) error {
+	return manager.GetFieldIndexer().IndexField(ctx, Pointer(new(Kind)), name, func(obj client.Object) []string { return keys(obj.(Pointer)) })
+}

@@ -2,15 +2,17 @@ package controllers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
-	"github.com/warren-operator/warren/internal/access"
 	"github.com/warren-operator/warren/internal/topology"
 )
 
-// retryClaim turns a RetryPolicy into what it asks of the broker. problem is what is wrong with its target, if anything.
-func retryClaim(obj *v1alpha1.RetryPolicy, queue string, problem *topology.Verdict, at location) topology.RetryClaim {
+// claim turns a RetryPolicy into what it asks of the broker. problem is what is wrong with its target, if anything.
+func (k retryPolicies) claim(
+	ctx context.Context, obj *v1alpha1.RetryPolicy, queue string, problem *topology.Verdict, at location,
+) (topology.RetryClaim, error) {
 	spec := &obj.Spec
 	claim := topology.RetryClaim{
 		Target:      queue,
@@ -29,11 +31,12 @@ func retryClaim(obj *v1alpha1.RetryPolicy, queue string, problem *topology.Verdi
 		// A deletion may still have to mend the ladder, and then keeps to what was last in force.
 		claim.Waits, claim.ParkingQueue, claim.OnExhausted = claim.Stored.Waits, claim.Stored.ParkingQueue, v1alpha1.FatePark
 	}
-	claim.Claim = claimOf(kindRetryPolicy, obj, spec.Suspend, access.Check(at.broker, obj.Namespace), invalid)
+	denied, err := splitDenial(k.checkRetryClaim(ctx, at, obj.Namespace, &claim))
+	claim.Claim = claimOf(kindRetryPolicy, obj, spec.Suspend, denied, invalid)
 	if !claim.Deleting {
 		claim.Frozen = cmp.Or(claim.Frozen, problem)
 	}
-	return claim
+	return claim, err
 }
 
 func readRetryRecord(status *v1alpha1.RetryPolicyStatus) topology.RetryRecord {

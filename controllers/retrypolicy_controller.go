@@ -30,22 +30,18 @@ type retryPolicies struct{ *core }
 
 func setupRetryPolicies(ctx context.Context, manager ctrl.Manager, c *core) error {
 	reconciler := claimReconciler[*v1alpha1.RetryPolicy]{c, retryPolicies{c}}
-	index := func(name string, value func(*v1alpha1.RetryPolicy) string) error {
-		return manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.RetryPolicy{}, name, func(obj client.Object) []string {
-			return []string{value(obj.(*v1alpha1.RetryPolicy))}
-		})
-	}
 	c.contributors = append(c.contributors, retryPolicies{c}.contribute)
 	return errors.Join(
-		index(byAddress, func(obj *v1alpha1.RetryPolicy) string { return ownTarget(obj).address.String() }),
-		index(byBroker, func(obj *v1alpha1.RetryPolicy) string { return ownTarget(obj).address.Broker.String() }),
-		index(byTarget, func(obj *v1alpha1.RetryPolicy) string { return obj.Spec.Target.ExpiringQueue }),
+		index(ctx, manager, byAddress, func(obj *v1alpha1.RetryPolicy) []string { return []string{ownTarget(obj).address.String()} }),
+		index(ctx, manager, byBroker, func(obj *v1alpha1.RetryPolicy) []string { return []string{ownTarget(obj).address.Broker.String()} }),
+		index(ctx, manager, byTarget, func(obj *v1alpha1.RetryPolicy) []string { return []string{obj.Spec.Target.ExpiringQueue} }),
+		index(ctx, manager, byHeldQueue, queuesHeldByRetry),
 		reconciler.builder(manager).
 			Watches(&v1alpha1.ExpiringQueue{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, queue client.Object) []reconcile.Request {
 				return c.requestsFor(ctx, &v1alpha1.RetryPolicyList{},
 					client.InNamespace(queue.GetNamespace()), client.MatchingFields{byTarget: queue.GetName()})
 			})).
-			Complete(reconciler),
+			Complete(sharded(c, reconciler.kind.newObject, reconciler)),
 	)
 }
 
@@ -103,9 +99,14 @@ func (k retryPolicies) contribute(ctx context.Context, at location, desired *top
 		if err != nil {
 			return err
 		}
-		if at.is(target.address) {
-			desired.Retries = append(desired.Retries, retryClaim(obj, target.queue, problem, at))
+		if !at.is(target.address) {
+			continue
 		}
+		claim, err := k.claim(ctx, obj, target.queue, problem, at)
+		if err != nil {
+			return err
+		}
+		desired.Retries = append(desired.Retries, claim)
 	}
 	return err
 }
@@ -128,7 +129,11 @@ func (k retryPolicies) address(ctx context.Context, obj *v1alpha1.RetryPolicy) (
 
 func (k retryPolicies) frozen(ctx context.Context, obj *v1alpha1.RetryPolicy, at location) (*topology.Verdict, error) {
 	target, problem, err := k.target(ctx, obj)
-	return retryClaim(obj, target.queue, problem, at).Frozen, err
+	if err != nil {
+		return nil, err
+	}
+	claim, err := k.claim(ctx, obj, target.queue, problem, at)
+	return claim.Frozen, err
 }
 
 func (retryPolicies) cleanUp(obj *v1alpha1.RetryPolicy) string {

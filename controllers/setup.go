@@ -7,6 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +27,10 @@ type Options struct {
 	Installation string
 	// DeletionTimeout is how long a finalizer may hold a deleted object.
 	DeletionTimeout time.Duration
+	// BrokerSelector picks the Brokers whose objects this operator serves. Nil picks all.
+	BrokerSelector labels.Selector
+	// ServesMetrics is false when nobody can ask for them, so that no messages need be counted.
+	ServesMetrics bool
 }
 
 // core is what the reconcilers share. It is also the workers' view of Kubernetes.
@@ -32,9 +38,11 @@ type core struct {
 	Options
 	client.Client
 	// uncached reads from the API server itself.
-	uncached client.Reader
-	pool     *vhost.Pool
-	events   eventRecorder
+	uncached     client.Reader
+	pool         *vhost.Pool
+	events       eventRecorder
+	labels       labelCache
+	driftRepairs *prometheus.CounterVec
 	// wakers has an entry for each kind. It does not change after Setup.
 	wakers map[string]*waker
 	// contributors each add the objects of one kind to a vhost's wanted state.
@@ -46,7 +54,7 @@ func Setup(ctx context.Context, manager ctrl.Manager, options Options) error {
 	c := &core{
 		Options: options, Client: manager.GetClient(), uncached: manager.GetAPIReader(),
 		events: eventRecorder{manager.GetEventRecorder("warren"), manager.GetLogger().WithName("events")},
-		wakers: map[string]*waker{},
+		wakers: map[string]*waker{}, driftRepairs: newDriftCounter(),
 	}
 	c.pool = vhost.NewPool(c, manager.GetLogger().WithName("vhost"))
 	return errors.Join(
@@ -55,5 +63,6 @@ func Setup(ctx context.Context, manager ctrl.Manager, options Options) error {
 		setupExpiringQueues(ctx, manager, c),
 		setupRetryPolicies(ctx, manager, c),
 		setupJobs(ctx, manager, c),
+		setupMetrics(manager, c),
 	)
 }

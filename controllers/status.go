@@ -63,7 +63,7 @@ func readyCondition(obj object) metav1.Condition {
 }
 
 // quietReasons pass too quickly, or are too usual, to be worth an Event.
-var quietReasons = []string{v1alpha1.ReasonProgressing, v1alpha1.ReasonDeleting}
+var quietReasons = []string{v1alpha1.ReasonProgressing, v1alpha1.ReasonDeleting, v1alpha1.ReasonMigrating}
 
 // writeStatus writes the status if it differs from that of before, and tells of a new reason in an Event.
 // A new object that is ready at once gets no Event, which would be a third write for each.

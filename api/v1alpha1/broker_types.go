@@ -10,6 +10,39 @@ type SecretReference struct {
 	Name string `json:"name"`
 }
 
+// NamePrefix is the start of a queue's or an exchange's name. {namespace} stands for the object's namespace.
+//
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=100
+// +kubebuilder:validation:XValidation:rule="size(bytes(self)) <= 100 && self.matches('^[^{}[:cntrl:]]*([{]namespace[}])?[^{}[:cntrl:]]*$')",message="a prefix has at most 100 bytes, no line break, and no braces but for one {namespace}"
+type NamePrefix string
+
+// AccessRule lets the objects of other namespaces use a Broker.
+type AccessRule struct {
+	// NamespaceSelector selects namespaces by their labels. {} selects all.
+	NamespaceSelector metav1.LabelSelector `json:"namespaceSelector"`
+
+	// Vhosts that they may use. Omitted: the Broker's defaultVhost alone.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Vhosts []Name `json:"vhosts,omitempty"`
+
+	// NamePrefixes are the starts of the queues and exchanges that they may touch. Omitted: any name.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	NamePrefixes []NamePrefix `json:"namePrefixes,omitempty"`
+
+	// BindFrom lists exchanges outside the prefixes that they may bind their queues to.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	BindFrom []Name `json:"bindFrom,omitempty"`
+}
+
 // BrokerSpec says how to reach one RabbitMQ cluster.
 type BrokerSpec struct {
 	// SecretRef names the Secret with the address and the credentials: either
@@ -33,6 +66,12 @@ type BrokerSpec struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) != string || !self.matches('^(0+[dhms])*([0-9]{1,3}ms)?$')",message="pollInterval must be at least 1s"
 	// +optional
 	PollInterval Duration `json:"pollInterval,omitempty"`
+
+	// Access says which other namespaces may use this Broker, and for what. Rules add up. Default: none.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Access []AccessRule `json:"access,omitempty"`
 
 	// Owner marks the policies that Warren writes through this Broker. The
 	// default differs for each installation and Broker. Set it to an earlier

@@ -47,8 +47,12 @@ const (
 	ReasonTargetNotFound = "TargetNotFound"
 	// ReasonQueueDown: the queue exists, but its node is down or it has lost its quorum.
 	ReasonQueueDown = "QueueDown"
-	// ReasonBacklogTooLarge: a lower length limit waits until the backlog fits.
+	// ReasonBacklogTooLarge: a lower length limit waits until the backlog fits. A migration stalls on it.
 	ReasonBacklogTooLarge = "BacklogTooLarge"
+	// ReasonMigrating: the queue is being replaced.
+	ReasonMigrating = "Migrating"
+	// ReasonQueueInUse: a migration waits for a direct publisher, or for a consumer that holds messages.
+	ReasonQueueInUse = "QueueInUse"
 	// ReasonDeleting: the object is deleted and Warren is doing what that asks for.
 	ReasonDeleting = "Deleting"
 )

@@ -13,6 +13,8 @@ const (
 	SourceArgument       SettingSource = "argument"
 	SourcePolicy         SettingSource = "policy"
 	SourceOperatorPolicy SettingSource = "operator policy"
+	// SourceWarren is that of an expiry that Warren itself carries out.
+	SourceWarren SettingSource = "Warren"
 )
 
 // Setting is one setting in force on a queue.
@@ -21,7 +23,7 @@ type Setting struct {
 	Name string `json:"name"`
 	// Value is the value in force, spelled as in the spec.
 	Value string `json:"value"`
-	// Source is argument, policy or operator policy.
+	// Source is argument, policy, operator policy or Warren.
 	Source SettingSource `json:"source"`
 }
 
@@ -54,6 +56,33 @@ type RecordedBinding struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Arguments *runtime.RawExtension `json:"arguments,omitempty"`
+}
+
+// MigrationPhase is how far the replacement of a queue has come.
+type MigrationPhase string
+
+// The phases of a migration, in order.
+const (
+	// MigrationProving: the new declaration is tried on a scratch queue.
+	MigrationProving MigrationPhase = "Proving"
+	// MigrationDiverting: new messages go to a buffer, and the queue must fall still.
+	MigrationDiverting MigrationPhase = "Diverting"
+	// MigrationDraining: the backlog moves to a buffer, and the empty queue is replaced.
+	MigrationDraining MigrationPhase = "Draining"
+	// MigrationRefilling: the buffers move into the queue.
+	MigrationRefilling MigrationPhase = "Refilling"
+	// MigrationFinishing: the queue has its bindings back, and the buffers go once they are empty.
+	MigrationFinishing MigrationPhase = "Finishing"
+)
+
+// Migration is a replacement of the queue that is under way.
+type Migration struct {
+	// Phase is Proving, Diverting, Draining, Refilling or Finishing.
+	Phase MigrationPhase `json:"phase"`
+	// Buffers are the queues that hold its messages meanwhile.
+	// +listType=atomic
+	// +optional
+	Buffers []string `json:"buffers,omitempty"`
 }
 
 // ExpiringQueueStatus is the state of the queue and what Warren must remember about it.
@@ -99,6 +128,10 @@ type ExpiringQueueStatus struct {
 	// +listType=atomic
 	// +optional
 	Unbound []RecordedBinding `json:"unbound,omitempty"`
+
+	// Migration is present while the queue is being replaced.
+	// +optional
+	Migration *Migration `json:"migration,omitempty"`
 
 	// AppliedGeneration is the last generation that was in force in full.
 	// +optional

@@ -52,21 +52,23 @@ const (
 )
 
 // UpdateStrategy is what Warren does about an edit that no policy can make.
-// +kubebuilder:validation:Enum=InPlace
+// +kubebuilder:validation:Enum=InPlace;Migrate
 type UpdateStrategy string
 
 // The values of UpdateStrategy.
 const (
 	UpdateInPlace UpdateStrategy = "InPlace"
+	UpdateMigrate UpdateStrategy = "Migrate"
 )
 
 // ExpireWhen is what must hold for a queue to expire.
-// +kubebuilder:validation:Enum=Unused
+// +kubebuilder:validation:Enum=Unused;UnusedAndEmpty
 type ExpireWhen string
 
 // The values of ExpireWhen.
 const (
-	ExpireWhenUnused ExpireWhen = "Unused"
+	ExpireWhenUnused         ExpireWhen = "Unused"
+	ExpireWhenUnusedAndEmpty ExpireWhen = "UnusedAndEmpty"
 )
 
 // DeletionPolicy is what happens to a queue when its object is deleted.
@@ -138,6 +140,7 @@ type Binding struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'quorum' || !has(self.autoDelete) || !self.autoDelete",message="quorum queues cannot be auto-deleted: use expires, or type: classic"
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'quorum' || !has(self.overflow) || self.overflow != 'reject-publish-dlx'",message="quorum queues do not support reject-publish-dlx: use reject-publish or drop-head"
 // +kubebuilder:validation:XValidation:rule="!has(self.deliveryLimit) || !has(self.type) || self.type == 'quorum'",message="only quorum queues take a deliveryLimit: remove it or use type: quorum"
+// +kubebuilder:validation:XValidation:rule="!has(self.expireWhen) || self.expireWhen == 'Unused' || has(self.expires)",message="expireWhen: UnusedAndEmpty needs expires, to say for how long"
 type ExpiringQueueSpec struct {
 	// BrokerRef names the Broker. Immutable.
 	// +kubebuilder:default={name: default}
@@ -225,12 +228,14 @@ type ExpiringQueueSpec struct {
 	// +optional
 	ApplyAs ApplyAs `json:"applyAs,omitempty"`
 
-	// UpdateStrategy is what to do about an edit that no policy can make. InPlace, the default, stalls.
+	// UpdateStrategy is what to do about an edit that no policy can make. InPlace, the
+	// default, stalls. Migrate replaces the queue and keeps its messages and bindings.
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitempty"`
 
 	// ExpireWhen is what must hold for the time in expires. With Unused, the
-	// default, RabbitMQ deletes the queue with any messages in it.
+	// default, RabbitMQ deletes the queue with any messages in it. With
+	// UnusedAndEmpty, Warren deletes it, and only while it holds none.
 	// +optional
 	ExpireWhen ExpireWhen `json:"expireWhen,omitempty"`
 

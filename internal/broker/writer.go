@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
@@ -18,6 +19,9 @@ const Concurrency = 8
 
 // Writer applies steps to one vhost. It opens its AMQP connection when a step first needs it.
 type Writer struct {
+	// Observe is called after each step.
+	Observe func(began time.Time, err error)
+
 	client *Client
 	vhost  string
 
@@ -27,7 +31,9 @@ type Writer struct {
 }
 
 // Writer returns a Writer for a vhost. The caller must close it.
-func (c *Client) Writer(vhost string) *Writer { return &Writer{client: c, vhost: vhost} }
+func (c *Client) Writer(vhost string) *Writer {
+	return &Writer{client: c, vhost: vhost, Observe: func(time.Time, error) {}}
+}
 
 // Close ends the AMQP connection. The Writer may be used again.
 func (w *Writer) Close() {
@@ -94,7 +100,8 @@ func endsConnection(err error) bool {
 	return err != nil && ReasonOf(err) != v1alpha1.ReasonBrokerRefused
 }
 
-func (w *Writer) apply(ctx context.Context, step *topology.Step) error {
+func (w *Writer) apply(ctx context.Context, step *topology.Step) (err error) {
+	defer func(began time.Time) { w.Observe(began, Explain(err)) }(time.Now())
 	switch {
 	case step.Action == topology.DeletePolicy:
 		return w.remove(ctx, apiPath("policies", w.vhost, step.Policy.Name))
@@ -170,7 +177,13 @@ func applyOverAMQP(channel *amqp.Channel, step *topology.Step) error {
 		_, err := channel.QueueDelete(step.Queue.Name, false, false, false)
 		return err
 	case topology.DeleteIdleQueue:
-		return deleteIdleQueue(channel, step.Queue)
+		return deleteEmptyQueue(channel, step.Queue.Name, step.Queue.Type, true)
+	case topology.ReplaceQueue:
+		// No pause in between, in which an application could declare the queue the old way.
+		if err := deleteEmptyQueue(channel, step.Queue.Name, step.Replaced, false); err != nil {
+			return err
+		}
+		return DeclareQueue(channel, step.Queue.Name, step.Queue.Declaration)
 	case topology.Bind:
 		if binding.Destination.IsExchange {
 			return channel.ExchangeBind(binding.Destination.Name, binding.RoutingKey, binding.Source, false, AMQPTable(binding.Arguments))
@@ -194,16 +207,16 @@ func DeclareQueue(channel *amqp.Channel, name string, declaration topology.Decla
 	return err
 }
 
-// deleteIdleQueue takes a last look, which unlike the statistics is current.
-func deleteIdleQueue(channel *amqp.Channel, queue topology.Queue) error {
-	live, err := channel.QueueDeclarePassive(queue.Name, false, false, false, false, nil)
+// deleteEmptyQueue takes a last look, which unlike the statistics is current.
+func deleteEmptyQueue(channel *amqp.Channel, name, queueType string, ifUnused bool) error {
+	live, err := channel.QueueDeclarePassive(name, false, false, false, false, nil)
 	if err != nil {
 		return err
 	}
-	if live.Messages > 0 || live.Consumers > 0 {
+	if live.Messages > 0 || ifUnused && live.Consumers > 0 {
 		return fail(v1alpha1.ReasonBrokerRefused, "it has messages or consumers")
 	}
-	guarded := queue.Type == topology.Classic // Quorum queues refuse the two conditions.
-	_, err = channel.QueueDelete(queue.Name, guarded, guarded, false)
+	guarded := queueType == topology.Classic // Quorum queues refuse the two conditions.
+	_, err = channel.QueueDelete(name, guarded && ifUnused, guarded, false)
 	return err
 }

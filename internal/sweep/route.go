@@ -155,10 +155,7 @@ func refresh(parcel *Parcel) {
 	source, archived := parcel.Headers[HeaderArchivedFrom].(string)
 	if archived {
 		own, _ := parcel.Headers[HeaderExpiration].(string)
-		if _, err := strconv.ParseUint(own, 10, 64); err != nil {
-			own = ""
-		}
-		parcel.Expiration = own
+		parcel.Expiration = validExpiration(own)
 		delete(parcel.Headers, HeaderExpiration)
 		delete(parcel.Headers, HeaderArchivedFrom)
 	}
@@ -167,6 +164,14 @@ func refresh(parcel *Parcel) {
 			return name == "x-death" || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
 		})
 	}
+}
+
+// validExpiration drops what the broker would refuse. It comes from a header, which any publisher can set.
+func validExpiration(text string) string {
+	if milliseconds, err := strconv.ParseUint(text, 10, 63); err != nil || int64(milliseconds) > v1alpha1.MaxDuration.Milliseconds() {
+		return ""
+	}
+	return text
 }
 
 func describe(to topology.Destination) string {

@@ -22,6 +22,8 @@ type activity struct {
 	readAt time.Time
 	// quietSince is when the queue was first seen empty and unused with today's totals. It is zero otherwise.
 	quietSince time.Time
+	// publishedAt and heldAt are when a publish, and when any message, could last not be ruled out.
+	publishedAt, heldAt time.Time
 	// consumedAt is when the queue was last seen with a consumer.
 	consumedAt time.Time
 }
@@ -62,11 +64,19 @@ func (a *activity) record(usage Usage, at time.Time) {
 	case a.quietSince.IsZero() || usage.Published != a.Published || usage.Fetched != a.Fetched:
 		a.quietSince = at
 	}
+	if !usage.HasStatistics || !a.HasStatistics || usage.Published != a.Published {
+		a.publishedAt = at
+	}
+	if !usage.HasStatistics || !a.HasStatistics || usage.Messages > 0 {
+		a.heldAt = at
+	}
 	if usage.Consumers > 0 {
 		a.consumedAt = at
 	}
 	a.Usage, a.readAt = usage, at
 }
+
+func (a *activity) isEmpty() bool { return a != nil && a.HasStatistics && a.Messages == 0 }
 
 // watch asks for frequent readings, and returns the queue's activity if there is a recent one.
 func (p *pass) watch(name string) (*activity, bool) {

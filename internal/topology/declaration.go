@@ -36,6 +36,12 @@ func (p *pass) freshDeclaration(q *queuePlan) Declaration {
 		}
 	}
 	fresh.Type = cmp.Or(q.Type, fresh.Type)
+	if q.ExpiresWhenIdle > 0 {
+		delete(fresh.Arguments, Argument(KeyExpires))
+	}
+	if fresh.Type == Quorum {
+		fresh.Arguments = fresh.Arguments.Without(ArgMaxPriority, "x-queue-mode", "x-queue-version", "x-queue-master-locator")
+	}
 	fresh.Durable = *cmp.Or(q.Durable, &fresh.Durable)
 	fresh.AutoDelete = *cmp.Or(q.AutoDelete, &fresh.AutoDelete)
 	if q.SingleActiveConsumer != nil {
@@ -115,8 +121,8 @@ func (p *pass) conflicts(q *queuePlan, declared Declaration) []string {
 			if setting != live && !policyWins(declared.Type, key, setting, live) {
 				differs(name, live, setting)
 			}
-		case q.record.Created && name != ArgSingleActiveConsumer:
-			// Warren added the argument, so leaving it out of the spec asks for its removal.
+		case q.record.Created && name != ArgSingleActiveConsumer, q.ExpiresWhenIdle > 0 && name == Argument(KeyExpires):
+			// Leaving out of the spec what Warren added asks for its removal, and x-expires would take a backlog.
 			differs(name, live, "none")
 		}
 	}

@@ -48,16 +48,23 @@ func (p *pass) release(q *queuePlan) {
 
 // retain lets the object go and leaves the queue whole. because says why, if the spec asked for more.
 func (p *pass) retain(q *queuePlan, because string) {
-	for _, binding := range q.record.Unbound {
-		if _, exists := p.snapshot.Exchanges[binding.Source]; exists && q.live != nil {
-			p.ensureBinding(q.party, binding)
-		}
-	}
+	p.rebind(q)
 	if because == "" {
 		q.done("", "")
 	} else {
 		q.done(v1alpha1.ReasonRetained, "queue %q stays, because %s", q.Name, because)
 	}
+}
+
+// rebind gives a queue that stays after all its bindings back, and reports whether it has them.
+func (p *pass) rebind(q *queuePlan) bool {
+	whole := p.snapshot.Exchanges != nil
+	for _, binding := range q.record.Unbound {
+		if _, exists := p.snapshot.Exchanges[binding.Source]; exists && q.live != nil && p.ensureBinding(q.party, binding) != nil {
+			whole = false
+		}
+	}
+	return whole
 }
 
 // dependent says which object still needs the queue, if one does.
@@ -126,7 +133,8 @@ func (p *pass) deadLettersInto(q *queuePlan) string {
 }
 
 // unbindAndDelete cuts a quiet queue off from its exchanges, and deletes it if it stays quiet for one more tick.
-func (p *pass) unbindAndDelete(q *queuePlan) {
+// It returns the step that deletes, once there is one.
+func (p *pass) unbindAndDelete(q *queuePlan) *Step {
 	bindings := p.bindingsTo[ToQueue(q.Name)]
 	for _, binding := range bindings {
 		if !slices.ContainsFunc(q.record.Unbound, binding.Equal) {
@@ -138,6 +146,7 @@ func (p *pass) unbindAndDelete(q *queuePlan) {
 		}
 	}
 	if len(bindings) == 0 && (len(q.record.Unbound) == 0 || p.now.Sub(p.since("unbound "+q.Name)) >= statisticsTick) {
-		p.add(Step{Action: DeleteIdleQueue, Queue: *q.live}, q.party, "")
+		return p.add(Step{Action: DeleteIdleQueue, Queue: *q.live}, q.party, "")
 	}
+	return nil
 }

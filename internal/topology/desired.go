@@ -71,6 +71,9 @@ type QueueClaim struct {
 	// Arguments holds what must be declared exactly so.
 	Arguments Table
 	ByPolicy  bool
+	Migrate   bool
+	// ExpiresWhenIdle is how long the queue may be empty and unused before Warren deletes it. Zero is for ever.
+	ExpiresWhenIdle time.Duration
 
 	DeadLetter *DeadLetter
 	Bindings   []WantedBinding
@@ -92,6 +95,8 @@ type QueueRecord struct {
 	// Bindings are those that Warren added. Unbound are those that it took away to delete the queue.
 	Bindings []Binding
 	Unbound  []Binding
+	// Migration is replaced as a whole, never changed.
+	Migration *MigrationRecord
 
 	AppliedGeneration int64
 	SeenGeneration    int64
@@ -124,7 +129,8 @@ func (d *Desired) Refs() []Ref {
 // NeedsRouting reports whether planning needs the vhost's exchanges and bindings.
 func (d *Desired) NeedsRouting() bool {
 	return len(d.Retries) > 0 || slices.ContainsFunc(d.Queues, func(c QueueClaim) bool {
-		return c.DeadLetter != nil || len(c.Bindings) > 0 || len(c.Stored.Bindings) > 0 || c.Deleting
+		return c.DeadLetter != nil || len(c.Bindings) > 0 || len(c.Stored.Bindings) > 0 || c.Deleting ||
+			c.Migrate || c.ExpiresWhenIdle > 0 || c.Stored.Migration != nil || len(c.Stored.Unbound) > 0
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 // Plan is the answer to one snapshot.
 type Plan struct {
 	Steps    []*Step
+	Moves    []Move
 	Outcomes []Outcome
 	// NeedsStatistics asks for Usage with statistics at each poll.
 	NeedsStatistics bool
@@ -79,6 +80,8 @@ type pass struct {
 	// transitQueues and ladderExchanges hold the live parts of each ladder, by the queue that it serves.
 	transitQueues   map[string][]*Queue
 	ladderExchanges map[string][]Exchange
+	// buffered has the queues for which a migration's buffers exist.
+	buffered map[string]bool
 	// holders has the object that holds each queue name.
 	holders map[string]*queuePlan
 	// retriers has the RetryPolicy that holds each queue, and parkers one that parks in it.
@@ -110,7 +113,7 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 	}
 	pl.observe(snapshot)
 	p.indexPolicies()
-	p.indexLadders()
+	p.indexMarks()
 
 	queues, retries := p.admitQueues(), p.admitRetries()
 	for _, queue := range queues {
@@ -123,7 +126,9 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 		p.followBeneath(queue)
 	}
 	p.dismantleOrphans()
-	p.planLifts()
+	for _, name := range desired.Lifts {
+		p.lift(name)
+	}
 	p.planPolicies()
 	for _, queue := range queues {
 		p.finishQueue(queue)

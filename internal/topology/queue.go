@@ -22,6 +22,7 @@ type queueMemory struct {
 	deletingSince time.Time
 	// keptBecause is set once a conditional deletion has been given up.
 	keptBecause string
+	migration   migrationMemory
 }
 
 // queuePlan is one ExpiringQueue while a pass works on it.
@@ -33,6 +34,10 @@ type queuePlan struct {
 	live   *Queue
 	// managed is true when the spec's settings and bindings are to be in force.
 	managed bool
+	// cutOff is true while the queue's bindings are taken away on purpose.
+	cutOff bool
+	// migration is set while the queue is being replaced.
+	migration *migration
 }
 
 // admitQueues settles who holds each queue name, and returns the holders.
@@ -100,7 +105,7 @@ func (p *pass) planQueue(q *queuePlan) {
 		p.stackOf(q.Name, "").held = true
 	case rival != nil:
 		q.lose(rivalMessage, q.Name, rival.Name, rival.owner)
-	case q.Deleting:
+	case q.Deleting && (q.record.Declared == nil || !p.isMigrating(q)):
 		p.planDeletion(q)
 	case q.live == nil:
 		p.planMissingQueue(q)
@@ -120,6 +125,8 @@ func (p *pass) isUsable(who *party, live *Queue) bool {
 		who.stall(v1alpha1.ReasonUnsupportedQueue, "queue %q is a %s, and Warren manages classic and quorum queues", live.Name, live.Type)
 	case live.Arguments[ArgRetryOf] != "":
 		who.stall(v1alpha1.ReasonConflict, "queue %q is a wait queue of the retries of queue %s: name another", live.Name, live.Arguments[ArgRetryOf])
+	case live.Arguments[ArgBufferOf] != "":
+		who.stall(v1alpha1.ReasonConflict, "queue %q is a buffer of the migration of queue %s: name another", live.Name, live.Arguments[ArgBufferOf])
 	case live.Down:
 		who.wait(v1alpha1.ReasonQueueDown, downMessage, live.Name)
 	default:
@@ -132,12 +139,26 @@ func (p *pass) planLiveQueue(q *queuePlan) {
 	q.see()
 	q.memory.expires = p.sources(q.live).InForce(KeyExpires).Value
 	p.plan.NeedsStatistics = p.plan.NeedsStatistics || q.asksToExpire() != ""
-	p.planBindings(q)
-	if conflicts := p.conflicts(q, q.live.Declaration); len(conflicts) > 0 {
-		q.stall(v1alpha1.ReasonReplacementRequired,
-			"RabbitMQ cannot change queue %q in place: %s. Revert the edit, or drain the queue and delete it "+
-				"on the broker so that Warren declares it anew; with applyAs: Policy its settings can then be edited freely",
-			q.Name, strings.Join(conflicts, "; "))
+	conflicts := p.conflicts(q, q.live.Declaration)
+	// A walk would delete an auto-delete queue by ending.
+	replace := q.Migrate && !q.Deleting && !q.live.AutoDelete && (len(conflicts) > 0 || p.blocksRetries(q, q.live.Declaration))
+	bind := true
+	if replace || p.isMigrating(q) {
+		q.settled = false
+		bind = p.migrate(q, replace)
+		q.cutOff = !bind
+	} else if len(conflicts) == 0 {
+		q.cutOff = p.expireIfIdle(q)
+		bind = !q.cutOff
+	}
+	if bind {
+		p.planBindings(q)
+	}
+	if q.Deleting || replace || len(conflicts) > 0 {
+		q.awaitReplacement(conflicts, replace)
+		if q.Deleting {
+			p.recheckIn(WatchInterval) // The deletion goes on once the migration has been wound up.
+		}
 		return
 	}
 	if !q.suitsType(q.live.Type) {
@@ -148,8 +169,30 @@ func (p *pass) planLiveQueue(q *queuePlan) {
 	own := q.policyKeys(q.live.Declaration, s.baseDefinition())
 	// A shorter TTL must not start to expire messages before they have somewhere to go.
 	if p.planDeadLetter(q, Sources{Declaration: q.live.Declaration, Policy: s.baseDefinition().With(own)}) {
-		s.want(settingsLayer, wish{who: q.party, set: p.holdLimits(q, s, own)})
+		s.want(settingsLayer, q.wishFor(s, p.holdLimits(q, s, own)))
 	}
+}
+
+// awaitReplacement gives the verdict on a live queue whose settings are not the spec's to change just now.
+func (q *queuePlan) awaitReplacement(conflicts []string, replace bool) {
+	wayOut := "Revert the edit, or set updateStrategy: Migrate to have the queue replaced with its messages, " +
+		"or drain it and delete it on the broker so that Warren declares it anew"
+	if q.Migrate {
+		wayOut = "An auto-delete queue cannot be migrated: revert the edit, or drain it and delete it on the broker so that Warren declares it anew"
+	}
+	if replace || q.Deleting || q.migration != nil {
+		q.wait(v1alpha1.ReasonMigrating, "replacing queue %q", q.Name)
+	} else {
+		q.stall(v1alpha1.ReasonReplacementRequired, "RabbitMQ cannot change queue %q in place: %s. %s", q.Name, strings.Join(conflicts, "; "), wayOut)
+	}
+}
+
+// wishFor asks for the queue's own policy keys. A queue that expires only when empty inherits no expiry that would take its backlog.
+func (q *queuePlan) wishFor(s *stack, own Table) wish {
+	if q.ExpiresWhenIdle == 0 || s.baseDefinition()[KeyExpires] == "" {
+		return wish{who: q.party, set: own}
+	}
+	return wish{who: q.party, set: inertDefinition.With(own), strip: []string{KeyExpires}}
 }
 
 // see brings the record up to date with the live queue.
@@ -170,7 +213,12 @@ func (q *queuePlan) see() {
 }
 
 func (p *pass) planMissingQueue(q *queuePlan) {
-	if p.hasExpired(q) {
+	migrating := p.isMigrating(q)
+	if q.ExpiresWhenIdle > 0 && len(q.record.Unbound) > 0 {
+		// The process that deleted the queue died before it could say so.
+		q.record.ExpiredAt, q.record.Unbound = p.now, nil
+	}
+	if !migrating && p.hasExpired(q) {
 		q.conclude(Verdict{Ready, v1alpha1.ReasonExpired, fmt.Sprintf(
 			"queue %q expired as asked. A change to the spec or to the annotation %s brings it back",
 			q.Name, v1alpha1.ReconcileAtAnnotation)})
@@ -192,7 +240,7 @@ func (p *pass) planMissingQueue(q *queuePlan) {
 	planned.Type = queueType
 	own := q.policyKeys(planned, s.baseDefinition())
 	p.planDeadLetter(q, Sources{Declaration: planned, Policy: s.baseDefinition().With(own)})
-	s.want(settingsLayer, wish{who: q.party, set: own})
+	s.want(settingsLayer, q.wishFor(s, own))
 	if q.State == Stalled {
 		s.wishes[settingsLayer] = nil
 		return
@@ -210,7 +258,9 @@ func (p *pass) planMissingQueue(q *queuePlan) {
 		q.record.SeenGeneration, q.record.SeenTrigger = q.Claim.Ref.Generation, q.Trigger
 		delete(p.activity, q.Name)
 	})
-	p.planBindings(q)
+	if !migrating {
+		p.planBindings(q)
+	}
 }
 
 // finishQueue gives the verdict, now that the policies are planned.
@@ -221,6 +271,9 @@ func (p *pass) finishQueue(q *queuePlan) {
 		p.checkOperatorPolicy(q)
 		p.removeStaleBindings(q)
 	}
+	if q.migration != nil {
+		p.finishMigration(q.migration)
+	}
 	if q.finish("queue %q is as its spec asks", q.Name) && q.managed {
 		q.record.AppliedGeneration = q.Claim.Ref.Generation
 	}
@@ -228,18 +281,25 @@ func (p *pass) finishQueue(q *queuePlan) {
 		q.Queue = &QueueFacts{Record: *q.record}
 		if q.live != nil {
 			q.Queue.Settings = p.sources(q.live).Settings()
+			if q.ExpiresWhenIdle > 0 && q.managed && q.memory.expires == "" {
+				q.Queue.Settings = append(q.Queue.Settings, Setting{KeyExpires, Int(q.ExpiresWhenIdle.Milliseconds()), v1alpha1.SourceWarren})
+			}
 		}
 	}
 }
 
 // checkOperatorPolicy stalls an object whose setting only an administrator can put in force.
 func (p *pass) checkOperatorPolicy(q *queuePlan) {
-	if len(q.Settings) == 0 {
+	if len(q.Settings) == 0 && q.ExpiresWhenIdle == 0 {
 		return
 	}
 	policy := p.operatorPolicy(q.party, q.Name, q.live.Type)
 	if policy == nil {
 		return
+	}
+	if q.ExpiresWhenIdle > 0 && policy.Definition[KeyExpires] != "" {
+		q.stall(v1alpha1.ReasonOverridden, "operator policy %q sets expires, so RabbitMQ may delete queue %q with messages in it: change one of the two",
+			policy.Name, q.Name)
 	}
 	sources := Sources{Declaration: q.live.Declaration, Policy: q.Settings, OperatorPolicy: policy.Definition}
 	for _, key := range settingKeys {

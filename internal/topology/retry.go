@@ -134,6 +134,8 @@ func (p *pass) canRetry(r *retryPlan, s *stack) bool {
 	switch {
 	case holder != nil && holder.Deleting && holder.OnDelete == v1alpha1.DeletionDeleteIfEmpty:
 		r.wait(v1alpha1.ReasonTargetNotFound, "%s is being deleted", holder.Outcome.Ref)
+	case holder != nil && holder.cutOff:
+		r.wait(v1alpha1.ReasonProgressing, "queue %q is being replaced or is expiring: see %s", r.Target, holder.Outcome.Ref)
 	case s.live == nil && holder != nil && holder.Reason == v1alpha1.ReasonExpired:
 		r.conclude(Verdict{Ready, v1alpha1.ReasonExpired, fmt.Sprintf("queue %q expired as asked. Retries resume when it is back", r.Target)})
 	case s.live == nil && holder != nil && holder.Pending && holder.State == Ready:
@@ -144,7 +146,7 @@ func (p *pass) canRetry(r *retryPlan, s *stack) bool {
 	case s.arguments[Argument(KeyDeadLetterExchange)] != "":
 		r.stall(v1alpha1.ReasonReplacementRequired,
 			"queue %q has the argument x-dead-letter-exchange %s, which no policy can override. Have it declared anew without: "+
-				"an ExpiringQueue that has a RetryPolicy does so once its queue is drained and deleted on the broker",
+				"an ExpiringQueue does so with updateStrategy: Migrate, or once its queue is drained and deleted on the broker",
 			r.Target, s.arguments[Argument(KeyDeadLetterExchange)])
 	default:
 		return true
@@ -165,10 +167,10 @@ func (p *pass) buildLadder(r *retryPlan, s *stack) *ladder {
 	}
 	for _, queue := range l.transit() {
 		p.ensureLadderQueue(r, queue)
-		p.shield(r, queue, nil)
+		p.shield(r.party, queue, nil)
 	}
 	p.ensureLadderQueue(r, l.parking)
-	p.shield(r, l.parking, r.ParkingSettings)
+	p.shield(r.party, l.parking, r.ParkingSettings)
 	if l.drops {
 		p.ensureLadderQueue(r, sinkQueue)
 	}
@@ -211,7 +213,7 @@ func (p *pass) checkLadder(r *retryPlan, l *ladder) bool {
 	p.parkers[l.parking.Name] = r
 
 	for _, queue := range l.transit() {
-		p.checkHarm(r, queue, Table{KeyMessageTTL: queue.Arguments[Argument(KeyMessageTTL)], KeyOverflow: queue.Arguments[Argument(KeyOverflow)]})
+		p.checkHarm(r.party, queue, Table{KeyMessageTTL: queue.Arguments[Argument(KeyMessageTTL)], KeyOverflow: queue.Arguments[Argument(KeyOverflow)]})
 	}
 	if parking != nil {
 		l.parking.Declaration = parking.Declaration
@@ -220,54 +222,12 @@ func (p *pass) checkLadder(r *retryPlan, l *ladder) bool {
 	if l.parking.Type == Quorum {
 		wanted[KeyDeliveryLimit] = Int(LiftedDeliveryLimit)
 	}
-	p.checkHarm(r, l.parking, wanted)
+	p.checkHarm(r.party, l.parking, wanted)
 	if ttl := l.parking.Arguments[Argument(KeyMessageTTL)]; wanted[KeyMessageTTL] != "" && lower(ttl, wanted[KeyMessageTTL]) {
 		r.stall(v1alpha1.ReasonReplacementRequired, "parking queue %q has the argument x-message-ttl %s, which no policy can raise: park in another queue",
 			l.parking.Name, ttl)
 	}
 	return r.State != Stalled
-}
-
-// checkHarm stalls a RetryPolicy if an operator policy, which no policy can override, would cost one of its queues messages.
-func (p *pass) checkHarm(r *retryPlan, queue Queue, wanted Table) {
-	policy := p.operatorPolicy(r.party, queue.Name, queue.Type)
-	if policy == nil {
-		return
-	}
-	for _, key := range settingKeys {
-		imposed, harmful := policy.Definition[key], false
-		switch key {
-		case KeyMessageTTL, KeyExpires, KeyMaxLength, KeyMaxLengthBytes:
-			harmful = lower(imposed, wanted[key])
-		case KeyDeliveryLimit:
-			harmful = wanted[key] != "" && lower(imposed, wanted[key])
-		case KeyOverflow:
-			harmful = wanted[key] != "" && imposed != "" && imposed != wanted[key]
-		}
-		if harmful {
-			r.stall(v1alpha1.ReasonOverridden, "operator policy %q sets %s to %s on queue %q, which could destroy its messages or cut their wait: "+
-				"narrow that policy's pattern", policy.Name, key, imposed, queue.Name)
-		}
-	}
-}
-
-// shield gives one of a ladder's queues a policy that keeps a catch-all policy's
-// limits off it. It is there from the start, because a new limit cuts a queue at once.
-func (p *pass) shield(r *retryPlan, queue Queue, settings Table) {
-	s := p.stackOf(queue.Name, queue.Type)
-	set := Table{KeyOverflow: rejectPublish}
-	if s.queueType == Quorum {
-		set[KeyDeliveryLimit] = Int(LiftedDeliveryLimit)
-	}
-	if holder := p.holders[queue.Name]; holder != nil {
-		// An ExpiringQueue configures the parking queue, and has the last word.
-		if w := s.wishes[settingsLayer]; w != nil && holder.managed {
-			delete(set, KeyOverflow)
-			s.want(settingsLayer, wish{who: w.who, set: set.With(inertDefinition).With(w.set), strip: settingKeys})
-		}
-		return
-	}
-	s.want(settingsLayer, wish{who: r.party, set: set.With(settings), strip: settingKeys})
 }
 
 // finishRetry gives the verdict, now that the policies are planned.

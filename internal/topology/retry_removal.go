@@ -6,12 +6,16 @@ import (
 	"github.com/warren-operator/warren/api/v1alpha1"
 )
 
-// indexLadders finds the ladders on the broker by their marks.
-func (p *pass) indexLadders() {
+// indexMarks finds the ladders and buffers on the broker by their marks.
+func (p *pass) indexMarks() {
+	p.buffered = map[string]bool{}
 	p.transitQueues, p.ladderExchanges = map[string][]*Queue{}, map[string][]Exchange{}
 	for _, queue := range p.snapshot.Queues {
 		if served := queue.Arguments[ArgRetryOf]; served != "" {
 			p.transitQueues[served.Text()] = append(p.transitQueues[served.Text()], queue)
+		}
+		if served := queue.Arguments[ArgBufferOf]; served != "" && queue.Arguments[argScratch] == "" {
+			p.buffered[served.Text()] = true
 		}
 	}
 	for _, exchange := range p.snapshot.Exchanges {
@@ -39,7 +43,7 @@ func (p *pass) pruneLadder(r *retryPlan, l *ladder) {
 	for _, queue := range p.transitQueues[l.queue] {
 		if !slices.ContainsFunc(wanted, func(w Queue) bool { return w.Name == queue.Name }) {
 			r.record.Draining = append(r.record.Draining, queue.Name)
-			p.shield(r, *queue, nil)
+			p.shield(r.party, *queue, nil)
 			if len(p.bindingsTo[ToQueue(queue.Name)]) == 0 {
 				p.retire(queue, r.party)
 			}

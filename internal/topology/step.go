@@ -16,6 +16,8 @@ const (
 	// DeleteIdleQueue deletes a queue only if a last look finds no ready message and no consumer.
 	DeleteIdleQueue
 	DeleteQueue
+	// ReplaceQueue deletes a queue if a last look finds no ready message, and at once declares it anew.
+	ReplaceQueue
 	DeleteExchange
 	// TrimPolicy rewrites a policy that only loses queues.
 	TrimPolicy
@@ -32,12 +34,25 @@ type Step struct {
 	Exchange Exchange
 	Binding  Binding
 	Policy   Policy
+	// Replaced is the type of the queue that ReplaceQueue deletes.
+	Replaced string
 
 	// For lists the objects that wait for the step.
 	For []Cause
 
 	// applied tells the Planner's memory that the step was carried out.
 	applied []func()
+}
+
+// Move is a migration's need to have the messages of one queue moved to
+// another. It may take long, so it runs beside the steps for as long as plans ask for it.
+type Move struct {
+	Ref      Ref
+	From, To string
+	// IntoBuffer is true on the way out of the queue, and false on the way back.
+	IntoBuffer bool
+	// Done must be called between two plans, once the move has succeeded.
+	Done func()
 }
 
 // Cause is one object's reason for a step.
@@ -68,6 +83,8 @@ func (s *Step) String() string {
 		return fmt.Sprintf("declare queue %q", s.Queue.Name)
 	case DeleteIdleQueue, DeleteQueue:
 		return fmt.Sprintf("delete queue %q", s.Queue.Name)
+	case ReplaceQueue:
+		return fmt.Sprintf("replace queue %q", s.Queue.Name)
 	case Bind:
 		return "add the " + s.Binding.String()
 	case Unbind:

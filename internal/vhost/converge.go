@@ -29,6 +29,7 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 	}
 	var justApplied map[string]bool
 	for round := range maxRounds {
+		w.collectMoves()
 		snapshot, err := w.read(ctx, desired, polling && round == 0)
 		if err != nil {
 			return err
@@ -40,8 +41,9 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 			}
 		}
 		steps := w.withoutRefused(&plan)
+		w.steerMoves(&plan)
 		w.publish(plan.Outcomes)
-		plan.Steps, plan.Outcomes = nil, nil
+		plan.Steps, plan.Moves, plan.Outcomes = nil, nil, nil
 		if w.lastPlan = plan; len(steps) == 0 {
 			return nil
 		}
@@ -58,15 +60,25 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 func (w *worker) read(ctx context.Context, desired *topology.Desired, polling bool) (*topology.Snapshot, error) {
 	reading := broker.Reading{
 		Routing: desired.NeedsRouting() || w.lastPlan.NeedsRouting,
+		Counts:  polling && w.site.pool.countMessages,
 		Statistics: polling && w.lastPlan.NeedsStatistics ||
 			w.lastPlan.Watching && time.Since(w.lastUsage) >= topology.WatchInterval,
 	}
+	began := time.Now()
 	snapshot, err := w.link.Client.Snapshot(ctx, w.key.Vhost, reading)
+	if ctx.Err() == nil {
+		w.site.observe(operationRead, began, err)
+	}
 	if err != nil {
 		return nil, err
 	}
+	if snapshot.Usage != nil {
+		w.publishUsage(snapshot.Usage)
+	}
 	if reading.Statistics {
 		w.lastUsage = snapshot.At
+	} else {
+		snapshot.Usage = nil // Counts alone would read as statistics that have gone missing.
 	}
 	if w.defaultType == "" && desired.NeedsDefaultType() {
 		if w.defaultType, err = w.link.Client.DefaultQueueType(ctx, w.key.Vhost, w.link.Info); err != nil {

@@ -47,11 +47,13 @@ type Settings struct {
 
 // Pool holds the workers of all Brokers. It is a Runnable of the manager, and so runs on the leader alone.
 type Pool struct {
-	cluster Cluster
-	log     logr.Logger
-	ctx     context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	cluster       Cluster
+	log           logr.Logger
+	ctx           context.Context
+	stop          context.CancelFunc
+	running       sync.WaitGroup
+	metrics       brokerMetrics
+	countMessages bool
 
 	// mutex guards sites and all that is in them. It is never held across I/O.
 	mutex sync.Mutex
@@ -61,7 +63,7 @@ type Pool struct {
 // NewPool returns a Pool without workers.
 func NewPool(cluster Cluster, log logr.Logger) *Pool {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Pool{cluster: cluster, log: log, ctx: ctx, stop: stop, sites: map[types.NamespacedName]*site{}}
+	return &Pool{cluster: cluster, log: log, ctx: ctx, stop: stop, metrics: newBrokerMetrics(), sites: map[types.NamespacedName]*site{}}
 }
 
 // Start blocks until ctx ends, and then stops every worker.
@@ -136,5 +138,6 @@ func (p *Pool) Remove(name types.NamespacedName) {
 		site.disconnect()
 		site.stop()
 		delete(p.sites, name)
+		p.metrics.forget(name)
 	}
 }

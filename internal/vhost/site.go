@@ -94,7 +94,12 @@ func (s *site) probeUntil(ctx context.Context, settings Settings) {
 	client := broker.NewClient(settings.Endpoint)
 	defer client.Close()
 	for healthy := false; ; {
+		began := time.Now()
 		info, vhosts, err := probe(ctx, client, settings, !healthy)
+		if ctx.Err() != nil {
+			return
+		}
+		s.observe(operationRead, began, err)
 		healthy = err == nil
 		health, wait := Health{Info: info}, settings.PollInterval
 		if !healthy {

@@ -2,6 +2,7 @@ package vhost
 
 import (
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -17,8 +18,9 @@ type worker struct {
 	key   Key
 	log   logr.Logger
 	pokes chan struct{}
-	// outcomes is by UID. The Pool's mutex guards it; all else belongs to the worker's goroutine.
-	outcomes map[string]topology.Outcome
+	// The Pool's mutex guards these two. All else belongs to the worker's goroutine.
+	outcomes map[string]topology.Outcome // by UID
+	usage    map[string]topology.Usage
 
 	planner *topology.Planner
 	link    *Link
@@ -31,6 +33,9 @@ type worker struct {
 	defaultType string
 	// refused holds the steps that failed since the last poll, by key. They are not tried again before the next.
 	refused map[string]error
+	// movers is by UID.
+	movers map[string]*mover
+	moving sync.WaitGroup
 }
 
 func newWorker(site *site, vhost string) *worker {
@@ -38,7 +43,7 @@ func newWorker(site *site, vhost string) *worker {
 		site: site, key: Key{site.name, vhost},
 		log:   site.pool.log.WithValues("broker", site.name.String(), "vhost", vhost),
 		pokes: make(chan struct{}, 1), outcomes: map[string]topology.Outcome{},
-		planner: topology.NewPlanner(), refused: map[string]error{},
+		planner: topology.NewPlanner(), refused: map[string]error{}, movers: map[string]*mover{},
 	}
 }
 
@@ -90,12 +95,14 @@ func (w *worker) gather() {
 // use changes over to a link, and reports whether there is one.
 func (w *worker) use(link *Link) bool {
 	if w.link != nil && (link == nil || link.ctx != w.link.ctx) {
+		w.stopMoves()
 		w.writer.Close()
 		w.planner.Interrupted(false)
 		w.link, w.lastPoll = nil, time.Time{}
 	}
 	if w.link == nil && link != nil {
 		w.writer = link.Client.Writer(w.key.Vhost)
+		w.writer.Observe = func(began time.Time, err error) { w.site.observe(operationWrite, began, err) }
 	}
 	w.link = link
 	return link != nil
@@ -116,6 +123,7 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 		reason := broker.ReasonOf(err)
 		w.planner.Interrupted(reason == v1alpha1.ReasonVhostNotFound)
 		w.writer.Close()
+		w.publishUsage(nil)
 		outcomes := make([]topology.Outcome, len(refs))
 		for i, ref := range refs {
 			outcomes[i] = topology.Outcome{Ref: ref, Verdict: topology.Wait(reason, "%v", err)}

@@ -36,6 +36,7 @@ func init() {
 			badNames("{bindings: [{exchange: %s}]}", "spec.bindings[].exchange"),
 			badNames("{bindings: [{exchange: events, routingKey: %s}]}", "spec.bindings[].routingKey"),
 			[]refusal{
+				refuse("{expireWhen: UnusedAndEmpty}", "spec", "expireWhen: UnusedAndEmpty needs expires"),
 				{change{name: "amq.orders", spec: "{}"}, "", "start with amq.: set spec.queueName"},
 				refuse("{expires: 0s}", "spec.expires", "expires must be longer than zero"),
 				refuse("{maxLengthBytes: -1}", "spec.maxLengthBytes", sizeMessage),

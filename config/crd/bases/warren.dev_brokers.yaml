@@ -60,6 +60,116 @@ spec:
           spec:
             description: BrokerSpec says how to reach one RabbitMQ cluster.
             properties:
+              access:
+                description: 'Access says which other namespaces may use this Broker,
+                  and for what. Rules add up. Default: none.'
+                items:
+                  description: AccessRule lets the objects of other namespaces use
+                    a Broker.
+                  properties:
+                    bindFrom:
+                      description: BindFrom lists exchanges outside the prefixes that
+                        they may bind their queues to.
+                      items:
+                        description: Name is the name of an exchange or a vhost.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: RabbitMQ allows at most 255 bytes of UTF-8 here
+                          rule: size(bytes(self)) <= 255
+                        - message: remove the line break or other control character
+                            from the name
+                          rule: '!self.matches(''[[:cntrl:]]'')'
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    namePrefixes:
+                      description: 'NamePrefixes are the starts of the queues and
+                        exchanges that they may touch. Omitted: any name.'
+                      items:
+                        description: NamePrefix is the start of a queue's or an exchange's
+                          name. {namespace} stands for the object's namespace.
+                        maxLength: 100
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: a prefix has at most 100 bytes, no line break,
+                            and no braces but for one {namespace}
+                          rule: size(bytes(self)) <= 100 && self.matches('^[^{}[:cntrl:]]*([{]namespace[}])?[^{}[:cntrl:]]*$')
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    namespaceSelector:
+                      description: NamespaceSelector selects namespaces by their labels.
+                        {} selects all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    vhosts:
+                      description: 'Vhosts that they may use. Omitted: the Broker''s
+                        defaultVhost alone.'
+                      items:
+                        description: Name is the name of an exchange or a vhost.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: RabbitMQ allows at most 255 bytes of UTF-8 here
+                          rule: size(bytes(self)) <= 255
+                        - message: remove the line break or other control character
+                            from the name
+                          rule: '!self.matches(''[[:cntrl:]]'')'
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - namespaceSelector
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               defaultVhost:
                 default: /
                 description: DefaultVhost is the vhost of objects that name none.

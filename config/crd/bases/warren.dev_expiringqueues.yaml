@@ -258,9 +258,11 @@ spec:
               expireWhen:
                 description: |-
                   ExpireWhen is what must hold for the time in expires. With Unused, the
-                  default, RabbitMQ deletes the queue with any messages in it.
+                  default, RabbitMQ deletes the queue with any messages in it. With
+                  UnusedAndEmpty, Warren deletes it, and only while it holds none.
                 enum:
                 - Unused
+                - UnusedAndEmpty
                 type: string
               expires:
                 description: Expires is how long the queue may be unused before it
@@ -344,10 +346,12 @@ spec:
                 - quorum
                 type: string
               updateStrategy:
-                description: UpdateStrategy is what to do about an edit that no policy
-                  can make. InPlace, the default, stalls.
+                description: |-
+                  UpdateStrategy is what to do about an edit that no policy can make. InPlace, the
+                  default, stalls. Migrate replaces the queue and keeps its messages and bindings.
                 enum:
                 - InPlace
+                - Migrate
                 type: string
               vhost:
                 description: 'Vhost of the queue. Default: the Broker''s defaultVhost.
@@ -383,6 +387,8 @@ spec:
             - message: 'only quorum queues take a deliveryLimit: remove it or use
                 type: quorum'
               rule: '!has(self.deliveryLimit) || !has(self.type) || self.type == ''quorum'''
+            - message: 'expireWhen: UnusedAndEmpty needs expires, to say for how long'
+              rule: '!has(self.expireWhen) || self.expireWhen == ''Unused'' || has(self.expires)'
           status:
             default: {}
             description: ExpiringQueueStatus is the state of the queue and what Warren
@@ -521,6 +527,22 @@ spec:
                 description: LastHandledReconcileAt is the value of the annotation
                   warren.dev/reconcile-at when the queue was last seen.
                 type: string
+              migration:
+                description: Migration is present while the queue is being replaced.
+                properties:
+                  buffers:
+                    description: Buffers are the queues that hold its messages meanwhile.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  phase:
+                    description: Phase is Proving, Diverting, Draining, Refilling
+                      or Finishing.
+                    type: string
+                required:
+                - phase
+                type: object
               observedGeneration:
                 default: -1
                 description: ObservedGeneration is the generation of the spec that
@@ -551,7 +573,8 @@ spec:
                         or deadLetter.exchange.
                       type: string
                     source:
-                      description: Source is argument, policy or operator policy.
+                      description: Source is argument, policy, operator policy or
+                        Warren.
                       type: string
                     value:
                       description: Value is the value in force, spelled as in the
