@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -29,6 +30,16 @@ type benchCase struct {
 var cases = []benchCase{
 	{"queues-by-arguments", queuesByArguments},
 	{"queues-by-policy", queuesByPolicy},
+	{"streaming", streaming},
+	{"own-settings", ownSettings},
+	{"crowded", crowded},
+	{"scale", atScale},
+	{"trickle", trickle},
+	{"retry-policies", retryPolicies},
+	{"rejections", rejections},
+	{"migrate", migrate},
+	{"mid-size-messages", midSizeMessages},
+	{"purge-peer", purgeBesidePeer},
 	{"purge", purge},
 	{"replay", replay},
 	{"million", purgeMillion},
@@ -39,6 +50,7 @@ var cases = []benchCase{
 type bench struct {
 	*stack.Stack
 	scale float64
+	peers peers
 }
 
 // size scales a case's full size, for a quick or a larger run.
@@ -52,6 +64,8 @@ type result struct {
 	warren     time.Duration
 	floor      time.Duration
 	peakMemory int64
+	// note holds what the columns cannot.
+	note string
 }
 
 func main() {
@@ -62,7 +76,9 @@ func main() {
 	}
 	pattern := flag.String("cases", "", fmt.Sprintf("run the cases that match this `regexp`, of %v", names))
 	scale := flag.Float64("scale", 1, "multiply each case's size by this `factor`")
-	timeout := flag.Duration("timeout", 15*time.Minute, "give up on a case after this long")
+	timeout := flag.Duration("timeout", 20*time.Minute, "give up on a case after this long")
+	var peers peers
+	peers.bindFlags()
 	flag.Parse()
 
 	wanted, err := regexp.Compile(*pattern)
@@ -79,10 +95,13 @@ func main() {
 		for _, c := range chosen {
 			log.Printf("Running %s.", c.name)
 			caseCtx, cancel := context.WithTimeout(ctx, *timeout)
-			rows, err := c.run(caseCtx, &bench{Stack: servers, scale: *scale})
+			rows, err := c.run(caseCtx, &bench{Stack: servers, scale: *scale, peers: peers})
 			cancel()
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
+			}
+			for _, row := range rows {
+				log.Print("  ", strings.Join(row.cells(), "  "))
 			}
 			results = append(results, rows...)
 		}
@@ -94,10 +113,24 @@ func printTable(results []result) error {
 	fmt.Printf("\nRabbitMQ %s, Kubernetes %s, %s/%s, %d cores\n\n",
 		stack.RabbitMQVersion(), stack.KubernetesVersion(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "Work\tWarren\tFloor\tRatio\tPeak memory")
-	for _, r := range results {
-		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.2f\t%d MiB\n",
-			r.work, r.warren.Seconds(), r.floor.Seconds(), r.warren.Seconds()/r.floor.Seconds(), r.peakMemory>>20)
+	fmt.Fprintln(table, "Work\tTime\tFloor\tRatio\tPeak memory\tNote")
+	for _, row := range results {
+		fmt.Fprintln(table, strings.Join(row.cells(), "\t"))
 	}
 	return table.Flush()
+}
+
+// cells leaves empty what was not measured.
+func (r result) cells() []string {
+	cells := []string{r.work, "", "", "", "", r.note}
+	if r.warren > 0 {
+		cells[1] = fmt.Sprintf("%.3f s", r.warren.Seconds())
+	}
+	if r.floor > 0 {
+		cells[2], cells[3] = fmt.Sprintf("%.3f s", r.floor.Seconds()), fmt.Sprintf("%.2f", r.warren.Seconds()/r.floor.Seconds())
+	}
+	if r.peakMemory > 0 {
+		cells[4] = fmt.Sprintf("%d MiB", r.peakMemory>>20)
+	}
+	return cells
 }

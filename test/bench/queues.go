@@ -3,105 +3,122 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
 	"github.com/warren-operator/warren/test/stack"
 )
 
+func queuesByArguments(ctx context.Context, b *bench) ([]result, error) {
+	return b.queuesBesidePeer(ctx, "with arguments", sampleQueues(b.size(1000), v1alpha1.ApplyAsArguments))
+}
+
+func queuesByPolicy(ctx context.Context, b *bench) ([]result, error) {
+	return b.queuesBesidePeer(ctx, "by policy, 10 distinct settings", sampleQueues(b.size(1000), v1alpha1.ApplyAsPolicy))
+}
+
+func ownSettings(ctx context.Context, b *bench) ([]result, error) {
+	queues := sampleQueues(b.size(1000), v1alpha1.ApplyAsPolicy)
+	for i := range queues {
+		queues[i].maxLength += int64(i)
+	}
+	row, err := b.queuesToReady(ctx, "by policy, each with its own settings", queues, false)
+	return []result{row}, err
+}
+
+func crowded(ctx context.Context, b *bench) ([]result, error) {
+	row, err := b.queuesToReady(ctx, "by policy in one vhost", sampleQueues(b.size(5000), v1alpha1.ApplyAsPolicy), false)
+	return []result{row}, err
+}
+
+func streaming(ctx context.Context, b *bench) (rows []result, err error) {
+	for _, applyAs := range []v1alpha1.ApplyAs{v1alpha1.ApplyAsArguments, v1alpha1.ApplyAsPolicy} {
+		row, err := b.queuesToReady(ctx, "created under a running operator, applyAs "+string(applyAs), sampleQueues(b.size(1000), applyAs), true)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
 // queuesToReady times the floor and then the operator on the same queues.
-// Creating the objects is the user's work, so it comes before both clocks.
-// The operator's clock includes the start of its process.
-func (b *bench) queuesToReady(ctx context.Context, queues []sampleQueue) (result, error) {
-	var row result
-	err := b.withQueues(ctx, queues, func(s *site) (err error) {
-		row.floor, err = s.timeToReady(ctx, len(queues), func(ctx context.Context) error { return s.floor(ctx, queues) })
+// Unless streamed, the objects are created before both clocks start, and the operator's clock includes the start of its process.
+func (b *bench) queuesToReady(ctx context.Context, what string, queues []sampleQueue, streamed bool) (result, error) {
+	row := result{work: fmt.Sprintf("%d queues %s", len(queues), what)}
+	measure := func(took *time.Duration, s *site, work func(context.Context) error) (err error) {
+		if !streamed {
+			if err := s.create(ctx, queues); err != nil {
+				return err
+			}
+		}
+		*took, err = s.timeToReady(ctx, &v1alpha1.ExpiringQueueList{}, len(queues), work)
 		return err
+	}
+	err := b.onNewSite(ctx, func(s *site) error {
+		return measure(&row.floor, s, func(ctx context.Context) error { return s.floor(ctx, queues, streamed) })
 	})
 	if err != nil {
 		return row, fmt.Errorf("the floor: %w", err)
 	}
 
-	err = b.withQueues(ctx, queues, func(s *site) (err error) {
+	err = b.onNewSite(ctx, func(s *site) (err error) {
 		var operator *stack.Operator
-		row.warren, err = s.timeToReady(ctx, len(queues), func(ctx context.Context) (err error) {
+		work := func(ctx context.Context) (err error) {
 			operator, err = b.StartOperator(ctx, stack.WatchNamespaces(s.namespace))
 			return err
-		})
+		}
+		if streamed {
+			err, work = work(ctx), func(ctx context.Context) error { return s.create(ctx, queues) }
+		}
+		if err == nil {
+			err = measure(&row.warren, s, work)
+		}
 		if operator != nil {
 			defer operator.Close()
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			row.peakMemory, err = operator.PeakMemory()
 		}
-		if row.peakMemory, err = operator.PeakMemory(); err != nil {
-			return err
+		if err == nil {
+			row.note, err = verify(s.vhost, queues)
 		}
-		return s.verify(queues)
+		return err
 	})
 	return row, err
 }
 
-func (b *bench) withQueues(ctx context.Context, queues []sampleQueue, use func(*site) error) error {
-	return b.onNewSite(ctx, func(s *site) error {
-		err := inParallel(queues, func(q sampleQueue) error { return s.k8s.Create(ctx, q.object(s.namespace)) })
-		if err != nil {
-			return err
-		}
-		return use(s)
-	})
+func (s *site) create(ctx context.Context, queues []sampleQueue) error {
+	return inParallel(queues, func(q sampleQueue) error { return s.k8s.Create(ctx, q.object(s.namespace)) })
 }
 
 // floor gives each object its finalizer, one bare declare and a Ready status.
-func (s *site) floor(ctx context.Context, queues []sampleQueue) error {
-	connection, err := s.vhost.Dial()
-	if err != nil {
-		return err
-	}
-	defer connection.Close()
-	channels := make(chan *amqp.Channel, concurrency)
-	for range concurrency {
-		channel, err := connection.Channel()
-		if err != nil {
-			return err
+func (s *site) floor(ctx context.Context, queues []sampleQueue, create bool) error {
+	return onChannels(s.vhost, queues, func(channel *amqp.Channel, q sampleQueue) error {
+		if create {
+			if err := s.k8s.Create(ctx, q.object(s.namespace)); err != nil {
+				return err
+			}
 		}
-		channels <- channel
-	}
-
-	return inParallel(queues, func(q sampleQueue) error {
-		channel := <-channels
-		defer func() { channels <- channel }()
-
-		object := q.object(s.namespace)
-		before := object.DeepCopy()
-		object.Finalizers = []string{v1alpha1.Finalizer}
-		if err := s.k8s.Patch(ctx, object, client.MergeFrom(before)); err != nil {
+		return s.markReady(ctx, q.object(s.namespace), func() error {
+			_, err := channel.QueueDeclare(q.name, true, false, false, false, nil)
 			return err
-		}
-		if _, err := channel.QueueDeclare(q.name, true, false, false, false, nil); err != nil {
-			return err
-		}
-		object.Status.ObservedGeneration = object.Generation
-		meta.SetStatusCondition(&object.Status.Conditions, metav1.Condition{
-			Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInSync,
 		})
-		return s.k8s.Status().Update(ctx, object)
 	})
 }
 
 // verify fails unless each queue has its settings, since a quick Ready that is not true is worth nothing.
-func (s *site) verify(queues []sampleQueue) error {
-	live, err := s.vhost.Queues()
+// It returns a note of how many policies that takes.
+func verify(vhost *stack.Vhost, queues []sampleQueue) (string, error) {
+	live, err := vhost.Queues()
 	if err != nil {
-		return err
+		return "", err
 	}
-	policies, err := s.vhost.Policies()
+	policies, err := vhost.Policies()
 	if err != nil {
-		return err
+		return "", err
 	}
 	definitions := map[string]stack.Table{}
 	for _, policy := range policies {
@@ -119,8 +136,8 @@ func (s *site) verify(queues []sampleQueue) error {
 			settings, prefix = definitions[got.Policy], ""
 		}
 		if settings[prefix+"message-ttl"] != int(want.ttl.Milliseconds()) || settings[prefix+"max-length"] != int(want.maxLength) {
-			return fmt.Errorf("%s is Ready, but on the broker it has %v", want.name, settings)
+			return "", fmt.Errorf("%s is Ready, but on the broker it has %v", want.name, settings)
 		}
 	}
-	return nil
+	return fmt.Sprintf("%d policies", len(policies)), nil
 }

@@ -20,6 +20,9 @@ type sampleQueue struct {
 	ttl        time.Duration
 	maxLength  int64
 	applyAs    v1alpha1.ApplyAs
+	// vhost and expires may be empty.
+	vhost   string
+	expires v1alpha1.Duration
 }
 
 // sampleQueues is the same on every run. Its names are irregular, as real ones
@@ -69,6 +72,8 @@ func (q sampleQueue) object(namespace string) *v1alpha1.ExpiringQueue {
 		Spec: v1alpha1.ExpiringQueueSpec{
 			QueueName:  v1alpha1.QueueName(q.name),
 			MessageTTL: v1alpha1.Duration(q.ttl.String()),
+			Vhost:      v1alpha1.Name(q.vhost),
+			Expires:    q.expires,
 			MaxLength:  &q.maxLength,
 			ApplyAs:    q.applyAs,
 		},
