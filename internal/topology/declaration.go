@@ -153,6 +153,9 @@ func (p *pass) holdLimits(q *queuePlan, s *stack, own Table) Table {
 	}
 	now := p.sources(q.live)
 	next := Sources{Declaration: q.live.Declaration, Policy: s.baseDefinition().With(own)}
+	if q.Settings[KeyOverflow] == "" {
+		next.OperatorPolicy = now.OperatorPolicy // Under its drop-head, reject-publish would be waited for in vain.
+	}
 	if !refusesWhenFull(next.InForce(KeyOverflow).Value) {
 		return own
 	}

@@ -144,7 +144,7 @@ func editForeignPolicy(w *world, t *rapid.T, _ string) {
 }
 
 func editOperatorPolicy(w *world, t *rapid.T, _ string) {
-	editPolicy(w, t, w.operatorPolicies, "limits", KeyMaxLength, KeyMessageTTL, KeyExpires, KeyDeliveryLimit)
+	editPolicy(w, t, w.operatorPolicies, "limits", KeyMaxLength, KeyMessageTTL, KeyExpires, KeyOverflow, KeyDeliveryLimit)
 }
 
 func editPolicy(w *world, t *rapid.T, policies map[string]Policy, name string, keys ...string) {

@@ -168,7 +168,12 @@ func (p *pass) planLiveQueue(q *queuePlan) {
 	s := p.stackOf(q.Name, "")
 	own := q.policyKeys(q.live.Declaration, s.baseDefinition())
 	// A shorter TTL must not start to expire messages before they have somewhere to go.
-	if p.planDeadLetter(q, Sources{Declaration: q.live.Declaration, Policy: s.baseDefinition().With(own)}) {
+	next := Sources{Declaration: q.live.Declaration, Policy: s.baseDefinition().With(own)}
+	if !p.planDeadLetter(q, next) {
+		return
+	}
+	// Where retries lie on top, they decide how the queue dead-letters.
+	if p.retryPolicyOf(q.Name) != nil || confirmsDeadLetters(next) || p.mayStopConfirming(s, q.party) {
 		s.want(settingsLayer, q.wishFor(s, p.holdLimits(q, s, own)))
 	}
 }

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -158,6 +159,7 @@ func (p *pass) canRetry(r *retryPlan, s *stack) bool {
 func (p *pass) buildLadder(r *retryPlan, s *stack) *ladder {
 	l := p.designLadder(r, p.beneathRetry(s))
 	if !p.checkLadder(r, l) {
+		p.mendLadder(r, l)
 		return nil
 	}
 	r.record.ParkingQueue = l.parking.Name
@@ -181,6 +183,25 @@ func (p *pass) buildLadder(r *retryPlan, s *stack) *ladder {
 		p.pruneLadder(r, l)
 	}
 	return l
+}
+
+// mendLadder keeps whole the routes of a ladder that is in use and may not be
+// built any further. It adds no queue, and no route beside one that exists.
+func (p *pass) mendLadder(r *retryPlan, l *ladder) {
+	if p.retryPolicyOf(l.queue) == nil {
+		return
+	}
+	for _, exchange := range append(slices.Clip(l.exchanges), entryExchange) {
+		p.ensureExchange(r.party, exchange)
+	}
+	for _, binding := range l.bindings {
+		leadsSomewhere := binding.Destination.IsExchange || p.snapshot.Queues[binding.Destination.Name] != nil
+		if leadsSomewhere && !slices.ContainsFunc(p.bindingsFrom[binding.Source], func(live Binding) bool {
+			return maps.Equal(live.Arguments, binding.Arguments)
+		}) {
+			p.ensureBinding(r.party, binding)
+		}
+	}
 }
 
 func (p *pass) ensureLadderQueue(r *retryPlan, queue Queue) {

@@ -57,13 +57,31 @@ func (p *pass) attach(s *stack, who *party) {
 func (p *pass) followBeneath(q *queuePlan) {
 	if s := p.stacks[q.Name]; s != nil && s.wishes[settingsLayer] != nil && s.wishes[retryLayer] == nil && p.retryPolicyOf(q.Name) != nil {
 		p.attach(s, q.party)
+		if q.DeadLetter != nil && !p.ladderLeadsTo(q.Name, q.Settings[KeyDeadLetterExchange], q.Settings[KeyDeadLetterRoutingKey]) {
+			q.wait(v1alpha1.ReasonTargetNotFound, "the dead letters of queue %q pass through retries that no working RetryPolicy "+
+				"minds, and do not reach exchange %q: resume, mend or apply its RetryPolicy", q.Name, q.DeadLetter.Exchange)
+		}
 	}
+}
+
+// ladderLeadsTo reports whether a queue's ladder passes dead letters on to an exchange, directly or through a forwarder.
+func (p *pass) ladderLeadsTo(queue string, exchange, key Value) bool {
+	for _, binding := range p.bindingsFrom[ladderExchange(queue, "first")] {
+		if key == "" && binding.Destination == ToExchange(exchange.Text()) {
+			return true
+		}
+		if live := p.snapshot.Queues[binding.Destination.Name]; live != nil && live.Arguments[Argument(KeyDeadLetterExchange)] == exchange &&
+			(key == "" || live.Arguments[Argument(KeyDeadLetterRoutingKey)] == key) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayStopConfirming reports whether a queue may leave at-least-once
 // dead-lettering, which discards the dead letters that are not confirmed yet.
 func (p *pass) mayStopConfirming(s *stack, who *party) bool {
-	if s.live == nil || p.retryPolicyOf(s.name) == nil || !confirmsDeadLetters(p.sources(s.live)) {
+	if s.live == nil || !confirmsDeadLetters(p.sources(s.live)) {
 		return true
 	}
 	since := p.since("confirming " + s.name)

@@ -29,7 +29,7 @@ func (p *pass) indexMarks() {
 func (p *pass) pruneLadder(r *retryPlan, l *ladder) {
 	for _, exchange := range p.ladderExchanges[l.queue] {
 		if !slices.ContainsFunc(l.exchanges, func(wanted Exchange) bool { return wanted.Name == exchange.Name }) {
-			p.add(Step{Action: DeleteExchange, Exchange: exchange}, r.party, "")
+			p.removeExchange(exchange, r.party)
 			continue
 		}
 		for _, binding := range p.bindingsFrom[exchange.Name] {
@@ -52,6 +52,19 @@ func (p *pass) pruneLadder(r *retryPlan, l *ladder) {
 	slices.Sort(r.record.Draining)
 }
 
+// removeExchange deletes a ladder's exchange once several snapshots have shown
+// no queue that needs it. One odd reply must not cut a waiting message's way back.
+func (p *pass) removeExchange(exchange Exchange, who *party) {
+	if p.now.Sub(p.since("unused "+exchange.Name)) >= goneAfter {
+		p.add(Step{Action: DeleteExchange, Exchange: exchange}, who, "")
+		return
+	}
+	p.recheckIn(goneAfter)
+	if who != nil {
+		who.Pending = true
+	}
+}
+
 // retire deletes a queue that nothing routes to any more, once it has been seen empty for long enough.
 func (p *pass) retire(queue *Queue, who *party) {
 	since := p.since("retired " + queue.Name)
@@ -68,12 +81,12 @@ func (p *pass) retire(queue *Queue, who *party) {
 // planRetryDeletion detaches the queue, lets waiting messages come back, and then removes the ladder.
 func (p *pass) planRetryDeletion(r *retryPlan) {
 	r.settled = false
-	if r.record.ParkingQueue == "" {
+	if r.record.ParkingQueue == "" && p.retryPolicyOf(r.Target) == nil {
 		r.done("", "") // The object never held the queue.
 		return
 	}
 	s := p.stackOf(r.Target, "")
-	if !p.mayStopConfirming(s, r.party) {
+	if p.retryPolicyOf(r.Target) != nil && !p.mayStopConfirming(s, r.party) {
 		p.buildLadder(r, s) // A hole in the ladder may be what keeps the dead letters unconfirmed.
 		return
 	}
@@ -110,9 +123,9 @@ func (p *pass) dismantle(queue string, who *party) (draining []string) {
 		draining = append(draining, transit.Name)
 		p.retire(transit, who)
 	}
-	if len(draining) == 0 {
-		for _, exchange := range p.ladderExchanges[queue] {
-			p.add(Step{Action: DeleteExchange, Exchange: exchange}, who, "")
+	for _, exchange := range p.ladderExchanges[queue] {
+		if len(draining) == 0 {
+			p.removeExchange(exchange, who)
 		}
 	}
 	slices.Sort(draining)

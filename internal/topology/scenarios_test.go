@@ -166,3 +166,76 @@ func TestManyQueuesFillFewPoliciesOfBoundedLength(t *testing.T) {
 	g.Expect(w.policies).To(HaveLen(2))
 	g.Expect(w.verdicts).To(HaveEach(HaveField("State", Ready)))
 }
+
+func TestQueueIsNotReadyWhileASuspendedLadderMissesItsNewTarget(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.applyQueue(byPolicy("a", nil))
+	w.applyRetry("a", time.Second)
+	w.settle(noCrash)
+
+	w.retryObject("a").Frozen = &Verdict{State: Suspended, Reason: v1alpha1.ReasonSuspended}
+	w.applyQueue(deadLettering("a", "dead"))
+	w.settle(noCrash)
+	g.Expect(w.deadLetter(w.queues["a"], "expired", "")).NotTo(ContainElement("dead"))
+	g.Expect(w.stateOf("a")).To(Equal(Waiting))
+
+	w.retryObject("a").Frozen = nil
+	w.settle(noCrash)
+	g.Expect(w.deadLetter(w.queues["a"], "expired", "")).To(ContainElement("dead"))
+	g.Expect(w.stateOf("a")).To(Equal(Ready))
+}
+
+func TestRetriesGoAlthoughTheirStatusWasNeverWritten(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.applyQueue(byPolicy("a", nil))
+	w.applyRetry("a", time.Second)
+	w.settle(noCrash)
+
+	w.retryObject("a").Stored = RetryRecord{}
+	w.restart()
+	w.deleteRetryObject("a", false)
+	w.settle(noCrash)
+	g.Expect(w.inForce(w.queues["a"])).To(BeEmpty())
+}
+
+func TestStalledLadderIsStillMended(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.applyQueue(byPolicy("a", nil))
+	w.applyRetry("a", time.Second)
+	w.settle(noCrash)
+
+	w.putPolicy(w.operatorPolicies, Policy{Name: "tidy", Pattern: "parked$", ApplyTo: "queues", Definition: Table{KeyMaxLength: Int(5)}})
+	w.deleteExchange("warren.retry.a.router")
+	w.settle(noCrash)
+	g.Expect(w.verdicts[w.retryObject("a").Ref.UID].State).To(Equal(Stalled))
+	g.Expect(w.deadLetter(w.queues["a"], "rejected", "")).To(ConsistOf("a.retry.1-1s"))
+}
+
+func TestOneOddReplyRemovesNoPartOfALadder(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.applyQueue(byPolicy("a", nil))
+	w.applyRetry("a", time.Second)
+	w.settle(noCrash)
+
+	w.desired.Retries = nil
+	odd := w.snapshot(w.now, true, false)
+	odd.Queues, odd.Policies = map[string]*Queue{}, nil
+	g.Expect(w.planner.Plan(&w.desired, odd).Steps).NotTo(ContainElement(HaveField("Action", DeleteExchange)))
+}
+
+func TestDropHeadWaitsForUnconfirmedDeadLettersOfAnotherPolicy(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.defaultType = Quorum
+	w.putPolicy(w.policies, Policy{Name: "theirs", Pattern: ".*", ApplyTo: "queues", Definition: Table{
+		KeyDeadLetterExchange: Text("dlx"), KeyDeadLetterStrategy: Text("at-least-once"), KeyOverflow: Text("reject-publish"),
+	}})
+	w.applyQueue(byPolicy("a", nil))
+	w.settle(noCrash)
+
+	w.applyQueue(byPolicy("a", Table{KeyOverflow: Text("drop-head")}))
+	for seconds := range 30 {
+		snapshot := w.snapshot(w.now.Add(time.Duration(seconds)*time.Second), true, true)
+		snapshot.Usage["a"] = Usage{Messages: 5, HasStatistics: true}
+		g.Expect(w.planner.Plan(&w.desired, snapshot).Steps).To(BeEmpty())
+	}
+}

@@ -41,6 +41,11 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 			}
 		}
 		steps := w.withoutRefused(&plan)
+		for i := range plan.Outcomes {
+			if round == maxRounds-1 {
+				plan.Outcomes[i].Pending = false // No status may stay Ready through a struggle without end.
+			}
+		}
 		w.steerMoves(&plan)
 		w.publish(plan.Outcomes)
 		plan.Steps, plan.Moves, plan.Outcomes = nil, nil, nil
@@ -53,7 +58,7 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 			return err
 		}
 	}
-	w.lastPlan.RecheckIn = 100 * time.Millisecond
+	w.lastPlan.RecheckIn = retryInterval // A changed object pokes the worker sooner.
 	return nil
 }
 
@@ -109,8 +114,8 @@ func (w *worker) withoutRefused(plan *topology.Plan) []*topology.Step {
 			if outcome.State != topology.Stalled {
 				outcome.Verdict = topology.Wait(v1alpha1.ReasonBrokerRefused, "%s", refusal)
 			}
-		case len(steps) == 0 && len(refusals) > 0 && plan.RecheckIn == 0:
-			outcome.Pending = false // It waits for a step that another object was refused.
+		case len(steps) == 0 && len(refusals) > 0:
+			outcome.Pending = false // It may wait for a step that another object was refused.
 		}
 	}
 	return steps

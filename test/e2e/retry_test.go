@@ -30,9 +30,9 @@ var _ = DescribeTableSubtree("A RetryPolicy", func(queueType v1alpha1.QueueType)
 		Expect(s.vhost.Fill("orders", 1)).To(Succeed())
 		attempts := s.rejectNext("orders", 10)
 
-		for i, milliseconds := range []time.Duration{10, 30, 90, 270, 600, 600, 600, 600, 600} {
+		for i, milliseconds := range []int{10, 30, 90, 270, 600, 600, 600, 600, 600} {
 			// The broker counts in whole milliseconds.
-			Expect(attempts[i+1].waited).To(BeNumerically(">=", (milliseconds-1)*time.Millisecond))
+			Expect(attempts[i+1].waited).To(BeNumerically(">=", time.Duration(milliseconds-1)*time.Millisecond))
 			Expect(attempts[i+1].Headers["x-last-death-queue"]).To(Equal(policy.Status.WaitQueues[i]))
 		}
 		Eventually(s.depth("orders.parked")).Should(Equal(1))
