@@ -14,7 +14,7 @@ const giveUpAfter = time.Minute
 
 // planDeletion does what the deletion policy of a deleted object asks for.
 func (p *pass) planDeletion(q *queuePlan) {
-	q.settled = false
+	q.Settled = false
 	q.memory.deletingSince = cmp.Or(q.memory.deletingSince, p.now)
 	removes := q.OnDelete == v1alpha1.DeletionDelete || q.OnDelete == v1alpha1.DeletionDeleteIfEmpty
 	switch {

@@ -16,7 +16,7 @@ func (p *pass) expireIfIdle(q *queuePlan) bool {
 		needed := max(q.ExpiresWhenIdle+statisticsTick, quietWindow)
 		if p.seenIdleFor(q.Name) >= needed && p.dependent(q) == "" && p.deadLettersInto(q) == "" {
 			p.watch(q.Name)
-			q.settled = false
+			q.Settled = false
 			q.wait(v1alpha1.ReasonProgressing, "queue %q has been empty and unused for %s, and is about to expire",
 				q.Name, v1alpha1.FormatDuration(q.ExpiresWhenIdle))
 			if p.quietFor(q.Name) > 0 {

@@ -46,6 +46,8 @@ type Outcome struct {
 	Verdict
 	// Pending is true when the plan holds steps for the object, so that the next snapshot will say more.
 	Pending bool
+	// Settled is true when this generation has been in force, so that any step for it repairs drift.
+	Settled bool
 	// Queue is set for an ExpiringQueue that was looked at.
 	Queue *QueueFacts
 	// Retry is set for a RetryPolicy that was looked at.
@@ -61,8 +63,6 @@ type QueueFacts struct {
 // party is an object's Outcome while a pass works it out.
 type party struct {
 	Outcome
-	// settled is true when this generation has been in force, so that any step for it repairs drift.
-	settled bool
 }
 
 // conclude keeps the first of the weightiest verdicts.

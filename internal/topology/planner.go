@@ -147,7 +147,7 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 
 // admit gives an object its place among the outcomes.
 func (p *pass) admit(claim *Claim, appliedGeneration int64) *party {
-	admitted := &party{Outcome: Outcome{Ref: claim.Ref}, settled: appliedGeneration == claim.Ref.Generation}
+	admitted := &party{Outcome: Outcome{Ref: claim.Ref, Settled: appliedGeneration == claim.Ref.Generation}}
 	p.parties = append(p.parties, admitted)
 	return admitted
 }
@@ -169,7 +169,7 @@ func (s *Step) serve(who *party, drift string) {
 	if who == nil || who.Ref == (Ref{}) || slices.ContainsFunc(s.For, func(c Cause) bool { return c.Ref == who.Ref }) {
 		return
 	}
-	if !who.settled {
+	if !who.Settled {
 		drift = ""
 	}
 	who.Pending = true

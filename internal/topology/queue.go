@@ -144,7 +144,7 @@ func (p *pass) planLiveQueue(q *queuePlan) {
 	replace := q.Migrate && !q.Deleting && !q.live.AutoDelete && (len(conflicts) > 0 || p.blocksRetries(q, q.live.Declaration))
 	bind := true
 	if replace || p.isMigrating(q) {
-		q.settled = false
+		q.Settled = false
 		bind = p.migrate(q, replace)
 		q.cutOff = !bind
 	} else if len(conflicts) == 0 {
@@ -252,7 +252,7 @@ func (p *pass) planMissingQueue(q *queuePlan) {
 	}
 
 	if !q.record.ExpiredAt.IsZero() {
-		q.settled = false // Coming back on request is no repair.
+		q.Settled = false // Coming back on request is no repair.
 	}
 	created := q.record.Declared == nil || q.record.Created || !restored && len(declaration.Arguments) == 0
 	step := p.add(Step{Action: DeclareQueue, Queue: Queue{Name: q.Name, Declaration: declaration}},

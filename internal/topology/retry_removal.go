@@ -80,7 +80,7 @@ func (p *pass) retire(queue *Queue, who *party) {
 
 // planRetryDeletion detaches the queue, lets waiting messages come back, and then removes the ladder.
 func (p *pass) planRetryDeletion(r *retryPlan) {
-	r.settled = false
+	r.Settled = false
 	if r.record.ParkingQueue == "" && p.retryPolicyOf(r.Target) == nil {
 		r.done("", "") // The object never held the queue.
 		return

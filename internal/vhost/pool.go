@@ -29,6 +29,8 @@ type Cluster interface {
 	Unchanged(ctx context.Context, ref topology.Ref) (bool, error)
 	// Wake has an object reconciled, because its outcome has changed.
 	Wake(ref topology.Ref)
+	// WakeLater is Wake behind all other work.
+	WakeLater(ref topology.Ref)
 	// WakeBroker has a Broker reconciled, because its health has changed.
 	WakeBroker(name types.NamespacedName)
 	// Applied tells of a step that was carried out for an object.

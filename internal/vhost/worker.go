@@ -12,6 +12,12 @@ import (
 	"github.com/warren-operator/warren/internal/topology"
 )
 
+// A burst of pokes is over after a lull between these two.
+const (
+	minLull = 4 * time.Millisecond
+	maxLull = 100 * time.Millisecond
+)
+
 // worker keeps one vhost as its objects ask.
 type worker struct {
 	site  *site
@@ -26,11 +32,13 @@ type worker struct {
 	link    *Link
 	writer  *broker.Writer
 	// lastPlan says how closely the vhost must be watched.
-	lastPlan    topology.Plan
-	lastPoll    time.Time
-	lastUsage   time.Time
-	lastEffort  time.Duration
-	defaultType string
+	lastPlan   topology.Plan
+	lastPoll   time.Time
+	lastUsage  time.Time
+	lastEffort time.Duration
+	// wrotePolicies and pokedMeanwhile describe the last pass.
+	wrotePolicies, pokedMeanwhile bool
+	defaultType                   string
 	// refused holds the steps that failed since the last poll, by key. They are not tried again before the next.
 	refused map[string]error
 	// movers is by UID.
@@ -72,16 +80,23 @@ func (w *worker) run() {
 		if !needed && w.retire() {
 			return
 		}
-		due = time.After(wait)
+		due, w.pokedMeanwhile = time.After(wait), len(w.pokes) > 0
 	}
 }
 
 // gather lets a burst of pokes end, so that one pass serves them all. The
-// dearer the last pass was, the longer it is worth waiting.
+// dearer the last pass was, the longer it is worth waiting. A lone poke is served at once.
 func (w *worker) gather() {
-	lull := min(max(w.lastEffort/2, 5*time.Millisecond), 100*time.Millisecond)
-	limit := time.After(min(max(8*w.lastEffort, 200*time.Millisecond), 2*time.Second))
-	for {
+	lull, longest := minLull, min(max(8*w.lastEffort, 200*time.Millisecond), 2*time.Second)
+	if w.wrotePolicies {
+		// Each queue that exists makes every later policy write dearer, so a batch should be as large as can be.
+		longest = min(max(20*w.lastEffort, time.Second), w.pollInterval())
+	}
+	limit := time.After(longest)
+	for bursting := w.pokedMeanwhile; ; bursting = true {
+		if bursting {
+			lull = min(max(w.lastEffort, 5*minLull), maxLull)
+		}
 		select {
 		case <-w.pokes:
 		case <-time.After(lull):
@@ -90,6 +105,13 @@ func (w *worker) gather() {
 			return
 		}
 	}
+}
+
+func (w *worker) pollInterval() time.Duration {
+	if w.link == nil {
+		return time.Second
+	}
+	return w.link.PollInterval
 }
 
 // use changes over to a link, and reports whether there is one.
@@ -118,6 +140,7 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 	}
 	desired.Owner = w.link.Owner
 	refs := desired.Refs()
+	w.wrotePolicies = false
 
 	if err := w.converge(ctx, desired); err != nil {
 		reason := broker.ReasonOf(err)
@@ -170,7 +193,9 @@ func (w *worker) publish(outcomes []topology.Outcome) {
 			latest[outcome.Ref.UID] = previous
 		case !outcome.Pending:
 			latest[outcome.Ref.UID] = outcome
-			if !reflect.DeepEqual(outcome, previous) {
+			if !known && outcome.Settled && outcome.State == topology.Ready {
+				pool.cluster.WakeLater(outcome.Ref) // After a restart nearly every outcome says what the status says already.
+			} else if !reflect.DeepEqual(outcome, previous) {
 				pool.cluster.Wake(outcome.Ref)
 			}
 		}
