@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
@@ -19,8 +20,9 @@ const (
 	dialTimeout = 10 * time.Second
 	// callTimeout is generous, because one policy write in a large vhost takes seconds.
 	callTimeout = 2 * time.Minute
-	// maxReplyBytes is ten times the queue list of a vhost with 100,000 queues.
-	maxReplyBytes = 256 << 20
+	// maxReplyBytes bounds all the replies that a Client reads at one time. Decoding takes up
+	// to four times that in memory. The queue list of a vhost with 100,000 queues has 25 MB.
+	maxReplyBytes = 64 << 20
 	maxErrorBytes = 64 << 10
 )
 
@@ -33,6 +35,8 @@ type Client struct {
 	http     *http.Client
 	// replyLimit is maxReplyBytes, but in tests.
 	replyLimit int64
+	// reading counts the bytes of the replies that are being read.
+	reading atomic.Int64
 }
 
 // NewClient returns a Client. It connects when it is first used.
@@ -99,7 +103,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 	}
 	err = c.decode(response, reply)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply of more than %d MiB", what, c.replyLimit>>20)
+		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent more than %d MiB at once", what, c.replyLimit>>20)
 	}
 	if err != nil {
 		return fail(v1alpha1.ReasonBrokerUnreachable, "%s sent a reply that is cut short or is not RabbitMQ's", what)
@@ -112,7 +116,9 @@ func (c *Client) decode(response *http.Response, reply any) error {
 	if response.ContentLength > c.replyLimit {
 		return &http.MaxBytesError{Limit: c.replyLimit}
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, response.Body, c.replyLimit))
+	body := &meteredReply{client: c, body: response.Body}
+	defer func() { c.reading.Add(-body.size) }()
+	decoder := json.NewDecoder(body)
 	// Decoding null would leave reply as it is, but it clears this variable.
 	if err := decoder.Decode(&reply); err != nil {
 		return err
@@ -122,6 +128,22 @@ func (c *Client) decode(response *http.Response, reply any) error {
 		return errors.New("not a whole reply")
 	}
 	return nil
+}
+
+// meteredReply is a reply's body that fails once its Client is reading too much.
+type meteredReply struct {
+	client *Client
+	body   io.Reader
+	size   int64
+}
+
+func (r *meteredReply) Read(buffer []byte) (int, error) {
+	count, err := r.body.Read(buffer)
+	r.size += int64(count)
+	if r.client.reading.Add(int64(count)) > r.client.replyLimit {
+		return 0, &http.MaxBytesError{Limit: r.client.replyLimit}
+	}
+	return count, err
 }
 
 func (c *Client) notRabbitMQ() error {
