@@ -102,6 +102,12 @@ func endsConnection(err error) bool {
 
 func (w *Writer) apply(ctx context.Context, step *topology.Step) (err error) {
 	defer func(began time.Time) { w.Observe(began, Explain(err)) }(time.Now())
+	if step.IfIdle {
+		look := func(channel *amqp.Channel) error { return lastLook(channel, step.Binding.Destination.Name, true) }
+		if err := w.withChannel(ctx, look); err != nil {
+			return err
+		}
+	}
 	switch {
 	case step.Action == topology.DeletePolicy:
 		return w.remove(ctx, apiPath("policies", w.vhost, step.Policy.Name))
@@ -115,6 +121,10 @@ func (w *Writer) apply(ctx context.Context, step *topology.Step) (err error) {
 		}
 		return w.remove(ctx, apiPath("bindings", w.vhost, "e", binding.Source, kind, binding.Destination.Name, binding.Handle))
 	}
+	return w.withChannel(ctx, func(channel *amqp.Channel) error { return applyOverAMQP(channel, step) })
+}
+
+func (w *Writer) withChannel(ctx context.Context, use func(*amqp.Channel) error) error {
 	connection, channel, err := w.borrow(ctx)
 	if err != nil {
 		return err
@@ -128,7 +138,7 @@ func (w *Writer) apply(ctx context.Context, step *topology.Step) (err error) {
 		}
 	}
 	defer w.giveBack(channel)
-	return applyOverAMQP(channel, step)
+	return use(channel)
 }
 
 func (w *Writer) remove(ctx context.Context, path string) error {
@@ -207,16 +217,20 @@ func DeclareQueue(channel *amqp.Channel, name string, declaration topology.Decla
 	return err
 }
 
-// deleteEmptyQueue takes a last look, which unlike the statistics is current.
-func deleteEmptyQueue(channel *amqp.Channel, name, queueType string, ifUnused bool) error {
+// lastLook refuses a queue that is not empty. Unlike the statistics, it is current.
+func lastLook(channel *amqp.Channel, name string, ifUnused bool) error {
 	live, err := channel.QueueDeclarePassive(name, false, false, false, false, nil)
-	if err != nil {
+	if err == nil && (live.Messages > 0 || ifUnused && live.Consumers > 0) {
+		return fail(v1alpha1.ReasonBrokerRefused, "the queue has messages or consumers")
+	}
+	return err
+}
+
+func deleteEmptyQueue(channel *amqp.Channel, name, queueType string, ifUnused bool) error {
+	if err := lastLook(channel, name, ifUnused); err != nil {
 		return err
 	}
-	if live.Messages > 0 || ifUnused && live.Consumers > 0 {
-		return fail(v1alpha1.ReasonBrokerRefused, "it has messages or consumers")
-	}
 	guarded := queueType == topology.Classic // Quorum queues refuse the two conditions.
-	_, err = channel.QueueDelete(name, guarded && ifUnused, guarded, false)
+	_, err := channel.QueueDelete(name, guarded && ifUnused, guarded, false)
 	return err
 }

@@ -142,7 +142,7 @@ func (p *pass) unbindAndDelete(q *queuePlan) *Step {
 		}
 		// The status must hold the binding first, or a crash could keep the queue and lose the binding.
 		if slices.ContainsFunc(q.Stored.Unbound, binding.Equal) {
-			p.add(Step{Action: Unbind, Binding: binding}, q.party, "")
+			p.add(Step{Action: Unbind, Binding: binding, IfIdle: true}, q.party, "")
 		}
 	}
 	if len(bindings) == 0 && (len(q.record.Unbound) == 0 || p.now.Sub(p.since("unbound "+q.Name)) >= statisticsTick) {

@@ -36,6 +36,8 @@ type Step struct {
 	Policy   Policy
 	// Replaced is the type of the queue that ReplaceQueue deletes.
 	Replaced string
+	// IfIdle lets an Unbind happen only if a last look finds no ready message and no consumer in the queue.
+	IfIdle bool
 
 	// For lists the objects that wait for the step.
 	For []Cause
