@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/warren-operator/warren/api/v1alpha1"
 	"github.com/warren-operator/warren/internal/topology"
 )
 
@@ -37,6 +38,19 @@ func (c *Client) Queue(ctx context.Context, vhost, name string) (*topology.Queue
 	}
 	snapshot.Queues = map[string]*topology.Queue{name: queue}
 	return queue, snapshot.Sources(queue), nil
+}
+
+// ConfirmGone asks for queues by name, and fails if one exists: the list that lacked it was partial.
+func (c *Client) ConfirmGone(ctx context.Context, vhost string, names []string) error {
+	for _, name := range names {
+		err := c.get(ctx, apiPath("queues", vhost, name)+"?disable_stats=true", &queueReply{})
+		if err == nil {
+			return fail(v1alpha1.ReasonBrokerUnreachable, "the management API at %s leaves queue %q out of its list", c.endpoint, name)
+		} else if !errors.Is(err, errNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 // QueueUsage reads one queue's counts, and its statistics if asked. They are zero where the broker has none.

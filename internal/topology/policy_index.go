@@ -51,7 +51,9 @@ type ownPolicy struct {
 	sealed bool
 	// put is true when the policy gains queues or is repaired, and trimmed when it loses some.
 	put, trimmed bool
-	causes       []policyCause
+	// gone lists the queues that it loses because they are missing.
+	gone   []string
+	causes []policyCause
 }
 
 type policyCause struct {

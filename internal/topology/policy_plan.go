@@ -209,7 +209,9 @@ func (p *pass) leave(s *stack, gone bool) {
 	for policy, who := range leavers {
 		hidesAnother := len(leavers) > 1 && s.live != nil && p.isApplied(policy, s.live)
 		if !s.moving && !hidesAnother {
-			policy.drop(s.name, who)
+			if policy.drop(s.name, who); gone {
+				policy.gone = append(policy.gone, s.name)
+			}
 		} else if who != nil {
 			who.Pending = true // A deleted object must not go yet, or nothing would ask the queue to leave.
 		}
@@ -245,6 +247,7 @@ func (p *pass) emitPolicySteps() {
 				planned.Action = PutPolicy
 			}
 		}
+		planned.Gone = policy.gone
 		step := p.add(planned, nil, "")
 		for _, cause := range policy.causes {
 			step.serve(cause.who, cause.drift)

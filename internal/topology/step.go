@@ -38,6 +38,8 @@ type Step struct {
 	Replaced string
 	// IfIdle lets an Unbind happen only if a last look finds no ready message and no consumer in the queue.
 	IfIdle bool
+	// Gone names the queues that a policy loses because the snapshot does not list them.
+	Gone []string
 
 	// For lists the objects that wait for the step.
 	For []Cause

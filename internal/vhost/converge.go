@@ -154,10 +154,14 @@ func (w *worker) apply(ctx context.Context, steps []*topology.Step) (map[string]
 	return applied, nil
 }
 
-// confirm reads the objects behind destructive steps again, since a cache can be behind.
+// confirm reads the objects behind destructive steps again, since a cache can be behind,
+// and asks for each queue that a step takes for gone.
 func (w *worker) confirm(ctx context.Context, batch []*topology.Step) error {
 	confirmed := map[topology.Ref]bool{}
 	for _, step := range batch {
+		if err := w.link.Client.ConfirmGone(ctx, w.key.Vhost, step.Gone); err != nil {
+			return err
+		}
 		for _, cause := range step.For {
 			if !step.Destructive() || confirmed[cause.Ref] {
 				continue
