@@ -43,6 +43,9 @@ func (c *Client) Queue(ctx context.Context, vhost, name string) (*topology.Queue
 // ConfirmGone asks for queues by name, and fails if one exists: the list that lacked it was partial.
 func (c *Client) ConfirmGone(ctx context.Context, vhost string, names []string) error {
 	for _, name := range names {
+		if name == "." || name == ".." {
+			continue // No URL can name these.
+		}
 		err := c.get(ctx, apiPath("queues", vhost, name)+"?disable_stats=true", &queueReply{})
 		if err == nil {
 			return fail(v1alpha1.ReasonBrokerUnreachable, "the management API at %s leaves queue %q out of its list", c.endpoint, name)

@@ -102,10 +102,11 @@ func (p *pass) designLadder(r *retryPlan, beneath Sources) *ladder {
 	name := r.Target
 	l := &ladder{queue: name, marks: Table{ArgRetryOf: Text(name), argOwner: Text(p.desired.Owner)}}
 	overflow := beneath.InForce(KeyOverflow).Value
-	// Only a quorum queue holds on to a retry that a full queue refuses.
-	transitType := beneath.Declaration.Type
-	if overflow == rejectPublish {
-		transitType = Quorum
+	// A quorum queue holds on to a retry that a full queue refuses. It also has
+	// its dead letters on disk at once, where a classic one loses them in a crash.
+	transitType := Quorum
+	if overflow == rejectPublishDLX {
+		transitType = Classic // Each new try by a quorum queue would park another copy.
 	}
 	backs := make([]string, len(r.Waits))
 	for i, wait := range r.Waits {
@@ -115,7 +116,7 @@ func (p *pass) designLadder(r *retryPlan, beneath Sources) *ladder {
 	}
 	l.parking = Queue{
 		Name:        r.ParkingQueue,
-		Declaration: Declaration{Type: beneath.Declaration.Type, Durable: true, Arguments: Table{ArgParkingOf: Text(name)}},
+		Declaration: Declaration{Type: Quorum, Durable: true, Arguments: Table{ArgParkingOf: Text(name)}},
 	}
 	if l.parking.Name == "" {
 		l.parking.Name = p.freeName(name, ".parked", ArgParkingOf)
@@ -170,8 +171,9 @@ func (p *pass) transitQueue(l *ladder, suffix, queueType string, wait time.Durat
 	arguments := l.marks.With(onward)
 	arguments[Argument(KeyMessageTTL)] = Int(wait.Milliseconds())
 	if queueType == Quorum {
-		suffix += "-quorum"
 		arguments[Argument(KeyDeadLetterStrategy)], arguments[Argument(KeyOverflow)] = atLeastOnce, rejectPublish
+	} else {
+		suffix += "-classic"
 	}
 	return Queue{
 		Name:        p.freeName(l.queue, ".retry."+suffix, ArgRetryOf),

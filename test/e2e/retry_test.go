@@ -23,6 +23,10 @@ var _ = DescribeTableSubtree("A RetryPolicy", func(queueType v1alpha1.QueueType)
 		Expect(policy.Status.Schedule).To(HaveExactElements("5s", "15s", "45s", "2m15s", "5m", "5m", "5m", "5m", "5m"))
 		guarantees := map[v1alpha1.QueueType]v1alpha1.Guarantee{"classic": v1alpha1.AtMostOnce, "quorum": v1alpha1.AtLeastOnce}
 		Expect(policy.Status.Guarantee).To(Equal(guarantees[queueType]))
+		// A classic queue does not have its dead letters on disk when the broker is killed.
+		for _, name := range append(policy.Status.WaitQueues, policy.Status.ParkingQueue) {
+			Expect(s.vhost.Queue(name)).To(HaveField("Type", "quorum"))
+		}
 
 		edit(policy, func() { policy.Spec.InitialInterval, policy.Spec.MaxInterval = "10ms", "600ms" })
 		await(policy, beInSync())
@@ -176,7 +180,7 @@ var _ = DescribeTableSubtree("A RetryPolicy", func(queueType v1alpha1.QueueType)
 		s.operator.Kill()
 		Expect(s.vhost.Fill("orders", 1)).To(Succeed())
 		s.rejectOne("orders")
-		Eventually(s.depth(ladderQueue("orders.retry.1-3s", queueType))).Should(Equal(1))
+		Eventually(s.depth("orders.retry.1-3s")).Should(Equal(1))
 		Expect(s.vhost.DeleteQueue("orders")).To(Succeed())
 		Eventually(s.depth("orders.parked")).Should(Equal(1))
 	})
@@ -202,13 +206,6 @@ var _ = DescribeTableSubtree("A RetryPolicy", func(queueType v1alpha1.QueueType)
 		Consistently(s.depth("orders.parked"), 2*time.Second).Should(Equal(3))
 	})
 }, bothTypes)
-
-func ladderQueue(name string, queueType v1alpha1.QueueType) string {
-	if queueType == v1alpha1.QueueTypeQuorum {
-		return name + "-quorum"
-	}
-	return name
-}
 
 var _ = Describe("A RetryPolicy", func() {
 	var s *scenario
