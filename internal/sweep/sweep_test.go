@@ -57,7 +57,7 @@ func died(queue, reason string) any {
 func TestOrigin(t *testing.T) {
 	for want, deaths := range map[string][]any{
 		"latest":        {died("latest", "expired"), died("earlier", "rejected")},
-		"orders":        {died("orders.retry.2-15s-quorum", "expired"), died("orders.retry.1-5s", "expired"), died("orders", "rejected")},
+		"orders":        {died("orders.retry.2-15s-classic", "expired"), died("orders.retry.1-5s", "expired"), died("orders", "rejected")},
 		"my.retry.1-go": {died("my.retry.1-go", "rejected"), died("earlier", "rejected")},
 	} {
 		message := &amqp.Delivery{RoutingKey: "failed", Headers: amqp.Table{"x-death": deaths, "x-last-death-queue": "q", "x-first-death-reason": "r", "own": 1}}

@@ -26,7 +26,7 @@ func FuzzDerive(f *testing.F) {
 			t.Skip()
 		}
 		g := NewWithT(t)
-		for _, suffix := range []string{".dlx", ".retry.49-2999d23h59m59s999ms-quorum~0123456789"} {
+		for _, suffix := range []string{".dlx", ".retry.49-2999d23h59m59s999ms-classic~0123456789"} {
 			derived := Derive(stem+"a", suffix)
 			g.Expect(len(derived)).To(BeNumerically("<=", MaxNameBytes))
 			g.Expect(derived).To(And(HaveSuffix(suffix), Satisfy(utf8.ValidString)))
