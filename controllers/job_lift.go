@@ -150,7 +150,7 @@ func (r *jobRun) restoreLimit(queue *sweep.Queue) error {
 
 // poll asks often at first, and soon only once a second.
 func poll(ctx context.Context, done func() (bool, error)) error {
-	for wait := 5 * time.Millisecond; ; wait = min(wait+wait/2, time.Second) {
+	for wait := 10 * time.Millisecond; ; wait = min(wait+wait/2, time.Second) {
 		isDone, err := done()
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

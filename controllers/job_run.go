@@ -195,8 +195,9 @@ func (r *jobRun) attempt() error {
 	queue, err := sweep.Lock(r.life, vhost, r.state.place.queue)
 	if err != nil {
 		r.unsettled = r.unsettled || broker.ReasonOf(err) == v1alpha1.ReasonQueueBusy
-		if r.end == nil || broker.ReasonOf(err) == v1alpha1.ReasonBrokerRefused {
-			return r.concludeUnlocked(err)
+		// A user without the right to the lock would wait for ever.
+		if r.conclude(err) == nil && broker.ReasonOf(err) == v1alpha1.ReasonBrokerRefused {
+			return nil
 		}
 		return err
 	}
@@ -211,14 +212,6 @@ func (r *jobRun) attempt() error {
 		err = r.conclude(r.perform(queue, job))
 	}
 	return cmp.Or(r.wrapUp(queue), err)
-}
-
-// concludeUnlocked ends a job that the broker will never let take the lock, for want of rights.
-func (r *jobRun) concludeUnlocked(err error) error {
-	if err = r.conclude(err); err == nil {
-		r.mustRecord = false
-	}
-	return err
 }
 
 // conclude makes a failure the job's end, unless it may pass: that one it returns.

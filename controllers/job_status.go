@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +63,7 @@ func (s jobState) write(kind jobKind, obj jobObject) {
 	status.StartTime, status.CompletionTime = statusTime(s.started), statusTime(s.ended)
 	status.ReadyAtStart, status.UnackedAtStart = tally.Ready, tally.Unacked
 	status.Scanned, status.Matched, status.Errors, *kind.done(obj) = tally.Scanned, tally.Matched, tally.Errors, tally.Done
-	status.RedeliveriesSpent, status.SampleIDs = tally.Redelivered, tally.SampleIDs
+	status.RedeliveriesSpent, status.SampleIDs = tally.Redelivered, slices.Clone(tally.SampleIDs)
 	switch {
 	case s.phase == v1alpha1.JobComplete:
 		status.Progress = "100%"

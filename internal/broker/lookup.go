@@ -3,41 +3,30 @@ package broker
 import (
 	"context"
 	"errors"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
+	"time"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
 	"github.com/warren-operator/warren/internal/topology"
 )
 
-// Queue reads one queue and where its settings come from, without listing the
-// others and without counting as use. The queue is nil if there is none.
+// Queue reads one queue and where its settings come from. The queue is nil if there is none.
+// It goes by the list: asked for a single queue without statistics, RabbitMQ 3 leaves its policy out.
 func (c *Client) Queue(ctx context.Context, vhost, name string) (*topology.Queue, topology.Sources, error) {
-	var reply queueReply
-	var snapshot topology.Snapshot
-	// The queue comes first, so that the lists hold the policy that it names.
-	err := c.get(ctx, apiPath("queues", vhost, name)+"?disable_stats=true", &reply)
-	if err == nil {
-		var group errgroup.Group
-		for kind, list := range map[string]*[]topology.Policy{"policies": &snapshot.Policies, "operator-policies": &snapshot.OperatorPolicies} {
-			group.Go(func() (err error) { *list, err = c.policies(ctx, kind, vhost); return err })
+	for deadline := time.Now().Add(dialTimeout); ; {
+		snapshot, err := c.Snapshot(ctx, vhost, Reading{})
+		if err != nil || snapshot.Queues[name] == nil {
+			return nil, topology.Sources{}, err
 		}
-		err = group.Wait()
+		// The lists are not read at one instant, and a policy that they miss must not pass for none.
+		queue := snapshot.Queues[name]
+		if queue.Policy == "" || slices.ContainsFunc(snapshot.Policies, func(p topology.Policy) bool { return p.Name == queue.Policy }) {
+			return queue, snapshot.Sources(queue), nil
+		}
+		if time.Sleep(50 * time.Millisecond); time.Now().After(deadline) {
+			return nil, topology.Sources{}, fail(v1alpha1.ReasonBrokerUnreachable, "the management API does not list policy %q of queue %q", queue.Policy, name)
+		}
 	}
-	if errors.Is(err, errNotFound) {
-		return nil, topology.Sources{}, nil
-	} else if err != nil {
-		return nil, topology.Sources{}, err
-	}
-	queue := &topology.Queue{Name: name, Exclusive: reply.Exclusive, Policy: reply.Policy}
-	queue.Type, queue.Durable, queue.AutoDelete = reply.Type, reply.Durable, reply.AutoDelete
-	queue.Arguments = reply.Arguments.Without(topology.ArgQueueType)
-	switch reply.State {
-	case "down", "crashed", "stopped", "minority":
-		queue.Down = true
-	}
-	snapshot.Queues = map[string]*topology.Queue{name: queue}
-	return queue, snapshot.Sources(queue), nil
 }
 
 // ConfirmGone asks for queues by name, and fails if one exists: the list that lacked it was partial.

@@ -20,6 +20,8 @@ const (
 	usualChunk  = 1000
 	// chunkBytes is what a chunk should weigh, and the most that waits to be sent or confirmed.
 	chunkBytes = 8 << 20
+	// reportEvery is how many messages may pass unreported within a chunk.
+	reportEvery = 50
 	// highPriority is where a quorum queue on RabbitMQ 4 starts to let a message overtake.
 	highPriority = 5
 )
@@ -150,6 +152,10 @@ func (w *walk) chunkSize(preferred, left int64) int64 {
 		left = min(left, w.job.Limit-w.tally.Matched)
 	}
 	if mayHold(w.job, left) == 0 {
+		// The broker takes back what is held for long, so a slow job takes a minute's worth.
+		if pace := w.job.Pace; pace != nil && pace.Limit() < maxChunk {
+			preferred = min(preferred, max(int64(pace.Limit()*60), 1))
+		}
 		return min(preferred, left)
 	}
 	return w.holdingSize(preferred, left)
@@ -205,7 +211,9 @@ func (w *walk) matches(message *amqp.Delivery) bool {
 		w.cutShort = w.cutShort || w.ctx.Err() != nil
 		return false
 	}
-	w.tally.Scanned++
+	if w.tally.Scanned++; w.tally.Scanned%reportEvery == 0 {
+		w.report()
+	}
 	matches, err := w.job.Select.Matches(message)
 	if err != nil {
 		w.tally.Errors++

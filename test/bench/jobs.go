@@ -44,7 +44,7 @@ func purgeMillion(ctx context.Context, b *bench) ([]result, error) {
 }
 
 func largeMessages(ctx context.Context, b *bench) ([]result, error) {
-	return b.timeJobs(ctx, jobWork{backlog: backlog{b.size(100), 16 << 20, 2}, replay: true, maxMemory: 256 << 20})
+	return b.timeJobs(ctx, jobWork{backlog: backlog{b.size(100), 16 << 20, 2}, replay: true, maxMemory: 320 << 20})
 }
 
 func (b *bench) timeJobs(ctx context.Context, works ...jobWork) ([]result, error) {

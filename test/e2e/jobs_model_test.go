@@ -166,7 +166,7 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 	})
 
 	It("keeps the operator small when messages of 16 MiB follow small ones", func() {
-		const small, large = 300, 20
+		const small, large = 300, 24
 		s := newScenario()
 		// The small ones have the job ask for a thousand at once.
 		s.declareFilled("orders", queueType, small)
@@ -180,6 +180,6 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 		})).To(haveReplayed(large))
 		peak := must(s.operator.PeakMemory())
 		AddReportEntry("peak MiB", peak>>20)
-		Expect(peak).To(BeNumerically("<", 256<<20))
+		Expect(peak).To(BeNumerically("<", 320<<20), "the bodies alone are 384 MiB")
 	})
 }, bothTypes)

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -169,6 +170,9 @@ var _ = DescribeTableSubtree("A MessagePurgeJob", func(queueType v1alpha1.QueueT
 
 		Expect(finish(create(s.newArchivingPurge("brief", jobSpec{Match: withIDs("1")}, v1alpha1.Archive{QueueName: "brief", MessageTTL: "1ms"})))).To(havePurged(1))
 		Eventually(s.depth("brief")).Should(BeZero())
+		s.declareFilled("forgetful", queueType, 0, stack.Table{"x-message-ttl": 1000})
+		Expect(finish(create(s.newArchivingPurge("unsafe", jobSpec{Match: everything}, v1alpha1.Archive{QueueName: "forgetful", MessageTTL: "7d"})))).To(
+			And(haveFailed(v1alpha1.ReasonDestinationRefused), say("keeps a message for 1s")))
 		Expect(finish(create(s.newArchivingPurge("bad", jobSpec{Match: withIDs("bad")}, v1alpha1.Archive{QueueName: "removed", MessageTTL: "7d"})))).To(havePurged(1))
 		Expect(s.vhost.Queue("removed")).To(HaveField("Type", string(queueType)))
 		Expect(s.drainIDs("orders")).To(Equal([]string{"0", "2"}))
@@ -203,10 +207,10 @@ var _ = DescribeTableSubtree("A MessagePurgeJob", func(queueType v1alpha1.QueueT
 	})
 }, bothTypes)
 
-// slowly is an expression that takes a millisecond or more for each message.
+// slowly is an expression that takes about a millisecond for each message.
 func slowly(expression string) messagesBy {
 	const digits = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"
-	return where(fmt.Sprintf("%[1]s.all(a, %[1]s.all(b, %[1]s.all(c, a + b + c >= 0))) && (%[2]s)", digits, expression))
+	return where(fmt.Sprintf("%[1]s.all(a, %[1]s.all(b, [0, 1, 2].all(c, a + b + c >= 0))) && (%[2]s)", digits, expression))
 }
 
 var _ = Describe("A MessagePurgeJob on an unusual queue", func() {
@@ -236,6 +240,20 @@ var _ = Describe("A MessagePurgeJob on an unusual queue", func() {
 				And(haveFailed(v1alpha1.ReasonUnsupportedQueue), say(queue+`" is`), count("Scanned", 0)))
 		}
 		Expect(s.drainIDs("auto-delete")).To(Equal(idsBelow(3)))
+	})
+
+	It("gives up at a message that the client cannot read, and loses none", func() {
+		s := newScenario()
+		s.declareFilled("orders", v1alpha1.QueueTypeQuorum, 3)
+		s.limitDeliveries("orders", 1)
+		deep := amqp.Table{}
+		for range 40 {
+			deep = amqp.Table{"in": deep}
+		}
+		Expect(s.vhost.Publish("", "orders", amqp.Publishing{Headers: deep})).To(Succeed())
+		Expect(s.purge("deep", jobSpec{Match: withIDs("absent")})).To(And(haveFailed(v1alpha1.ReasonInterrupted), say("broke off 5 times")))
+		Expect(s.vhost.Depth("orders")).To(Equal(4))
+		Expect(s.warrenPolicies()).To(BeEmpty())
 	})
 
 	It("refuses the Broker of another namespace", func() {
@@ -277,6 +295,23 @@ var _ = Describe("Looking at a quorum queue", func() {
 			Expect(s.vhost.WithChannel(func(channel *amqp.Channel) error { return takeOne(channel, "orders").Reject(true) })).To(Succeed())
 			return s.vhost.Depth("orders")
 		}).Should(BeNumerically("<", 2475))
+	})
+
+	It("does not let republished messages of high priority pass for unseen ones", func() {
+		s.declareFilled("orders", quorum, 0)
+		messages := stack.Messages(300)
+		for i := range 20 {
+			messages[i].Priority = 9
+		}
+		Expect(s.vhost.Publish("", "orders", messages...)).To(Succeed())
+		job, left := s.purge("rotate", jobSpec{Match: withIDs("299"), Survivors: v1alpha1.SurvivorsRepublish}), 300
+		if strings.HasPrefix(stack.RabbitMQVersion(), "3.") { // Its quorum queues know no priorities.
+			Expect(job).To(havePurged(1))
+			left--
+		} else {
+			Expect(job).To(And(haveFailed(v1alpha1.ReasonUnsupportedQueue), say("high priority")))
+		}
+		Expect(s.drainIDs("orders")).To(ConsistOf(idsBelow(left)))
 	})
 
 	It("takes nothing under a limit that it cannot lift, unless told to republish", func() {

@@ -125,7 +125,8 @@ var _ = DescribeTableSubtree("A MessageReplayJob", func(queueType v1alpha1.Queue
 			And(haveFailed(v1alpha1.ReasonDestinationRefused), say("internal exchange"), count("Replayed", 0)))
 
 		// This queue would confirm every message, and drop its oldest for each.
-		s.declareFilled("dropping", queueType, 0, stack.Table{"x-max-length": 10})
+		s.declareFilled("dropping", queueType, 0)
+		Expect(s.vhost.PutPolicy(stack.Policy{Name: "short", Pattern: "^dropping$", Definition: stack.Table{"max-length": 10}})).To(Succeed())
 		Expect(s.vhost.Publish("", "dropping", amqp.Publishing{MessageId: "first"})).To(Succeed())
 		Expect(send("full", toQueue("dropping"))).To(And(haveFailed(v1alpha1.ReasonDestinationRefused), say("is full"), count("Replayed", 9)))
 		Expect(s.drainIDs("dropping")).To(Equal(append([]string{"first"}, idsBelow(9)...)))
