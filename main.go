@@ -26,8 +26,10 @@ import (
 	"github.com/warren-operator/warren/controllers"
 )
 
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update
-// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=warren-metrics-auth,groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:roleName=warren-metrics-auth,groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 
 type flags struct {

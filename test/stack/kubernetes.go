@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -23,15 +21,12 @@ import (
 	"github.com/warren-operator/warren/api/v1alpha1"
 )
 
-// operatorName names both the shipped ClusterRole and the user bound to it.
-const operatorName = "warren"
-
 // Kubernetes is a kube-apiserver with Warren's CRDs. No controller manager
 // runs, so namespaces never finish deleting and nothing is garbage collected.
 type Kubernetes struct {
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
-	// OperatorKubeconfig is that of a user with the shipped ClusterRole and
+	// OperatorKubeconfig is that of a user with the shipped roles and
 	// nothing more. Only a whole Stack has it.
 	OperatorKubeconfig string
 	// Config and Client are the administrator's, uncached and not rate limited.
@@ -45,6 +40,15 @@ type Kubernetes struct {
 
 // StartKubernetes starts etcd and an API server, and installs the CRDs.
 func StartKubernetes(ctx context.Context) (*Kubernetes, error) {
+	return startKubernetes(ctx, RepoPath("config/crd/bases"))
+}
+
+// StartEmptyKubernetes starts a cluster that knows nothing of Warren, for tests of the installation.
+func StartEmptyKubernetes(ctx context.Context) (*Kubernetes, error) {
+	return startKubernetes(ctx)
+}
+
+func startKubernetes(ctx context.Context, crdDirs ...string) (*Kubernetes, error) {
 	dir, err := os.MkdirTemp("", "warren-kubernetes-")
 	if err != nil {
 		return nil, err
@@ -54,7 +58,7 @@ func StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 		OperatorKubeconfig: filepath.Join(dir, "operator.kubeconfig"),
 		dir:                dir,
 	}
-	if err := k.start(ctx); err != nil {
+	if err := k.start(ctx, crdDirs); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting Kubernetes %s: %w", KubernetesVersion(), err), k.Stop())
 	}
 	return k, nil
@@ -72,7 +76,7 @@ func (k *Kubernetes) Stop() error {
 	return errors.Join(err, os.RemoveAll(k.dir))
 }
 
-func (k *Kubernetes) start(ctx context.Context) error {
+func (k *Kubernetes) start(ctx context.Context, crdDirs []string) error {
 	silenceControllerRuntime()
 	binaries, err := controlPlaneBinaries(ctx)
 	if err != nil {
@@ -91,7 +95,7 @@ func (k *Kubernetes) start(ctx context.Context) error {
 	k.env = &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: apiServer},
 		UseExistingCluster:       new(false),
-		CRDDirectoryPaths:        []string{RepoPath("config/crd/bases")},
+		CRDDirectoryPaths:        crdDirs,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: startTimeout},
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: startTimeout,
@@ -145,30 +149,6 @@ func (k *Kubernetes) connect() (err error) {
 	}
 	k.Client, err = client.NewWithWatch(k.Config, client.Options{Scheme: scheme})
 	return err
-}
-
-// addOperatorUser makes every test a test of the shipped RBAC too.
-func (k *Kubernetes) addOperatorUser(ctx context.Context) error {
-	if err := k.ApplyFile(ctx, "", RepoPath("config/rbac/role.yaml")); err != nil {
-		return err
-	}
-	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: operatorName},
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: operatorName},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: operatorName}},
-	}
-	if err := k.Client.Create(ctx, binding); err != nil {
-		return err
-	}
-	user, err := k.env.AddUser(envtest.User{Name: operatorName}, nil)
-	if err != nil {
-		return err
-	}
-	kubeconfig, err := user.KubeConfig()
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(k.OperatorKubeconfig, kubeconfig, 0o600)
 }
 
 // silenceControllerRuntime avoids the stack trace that controller-runtime prints

@@ -18,7 +18,7 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Operator is the real binary, run as a user that has only the shipped ClusterRole.
+// Operator is the real binary, run as a user that has only the shipped roles.
 // Running, Signal, Kill, Stop and Log come from its latest Process.
 type Operator struct {
 	*Process
@@ -45,6 +45,17 @@ func (s *Stack) buildOperator(ctx context.Context) (err error) {
 
 // StartOperator starts an operator with extra flags and waits until it is ready. The caller closes it.
 func (s *Stack) StartOperator(ctx context.Context, flags ...string) (*Operator, error) {
+	for _, flag := range flags {
+		if namespace, found := strings.CutPrefix(flag, leaseNamespaceFlag); found {
+			if err := s.Kubernetes.allowLeaderElection(ctx, namespace); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.startOperatorAs(ctx, s.Kubernetes.OperatorKubeconfig, flags)
+}
+
+func (s *Stack) startOperatorAs(ctx context.Context, kubeconfig string, flags []string) (*Operator, error) {
 	o := &Operator{binary: s.OperatorBinary}
 	err := ReservePorts(&o.metricsPort, &o.healthPort)
 	if err != nil {
@@ -54,7 +65,7 @@ func (s *Stack) StartOperator(ctx context.Context, flags ...string) (*Operator, 
 		return nil, err
 	}
 	o.args = append([]string{
-		"--kubeconfig=" + s.Kubernetes.OperatorKubeconfig,
+		"--kubeconfig=" + kubeconfig,
 		"--metrics-bind-address=" + Address(o.metricsPort),
 		"--metrics-secure=false",
 		"--health-probe-bind-address=" + Address(o.healthPort),
@@ -108,6 +119,11 @@ func (o *Operator) LogPath() string {
 func (o *Operator) Probe(path string) error {
 	_, err := fetch(o.healthPort, path)
 	return err
+}
+
+// MetricsAddress is the host:port of the metrics endpoint.
+func (o *Operator) MetricsAddress() string {
+	return Address(o.metricsPort)
 }
 
 // Metrics scrapes the operator, and returns the metric families by name.

@@ -29,6 +29,8 @@ var (
 	Pika = Tool{Program: "python3", Packages: []string{"pika=1.3.1", "python=3.12"}, Probe: []string{"-c", "import pika"}}
 	// Kubectl is the Kubernetes command line.
 	Kubectl = Tool{Program: "kubectl", Packages: []string{"kubernetes-client=1.34.3"}, Probe: []string{"version", "--client"}}
+	// Helm must be version 4, the first whose --wait reads the status of custom resources.
+	Helm = Tool{Program: "helm", Packages: []string{"kubernetes-helm=4.2.0"}, Probe: []string{"install", "--rollback-on-failure", "--help"}}
 )
 
 // Path installs the tool if need be and returns its executable.
