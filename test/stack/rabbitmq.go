@@ -51,7 +51,7 @@ type RabbitMQ struct {
 	stop func() error
 }
 
-// StartRabbitMQ starts a broker: as a process if micromamba is on the PATH, else in a container.
+// StartRabbitMQ starts a broker: in a container if an image is named or micromamba is missing, else as a process.
 func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
 	certificates, err := NewCertificates()
 	if err != nil {
@@ -67,9 +67,9 @@ func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
 	if err != nil {
 		return nil, err
 	}
-	start := r.startContainer
-	if haveMicromamba() {
-		start = r.startProcess
+	start := r.startProcess
+	if rabbitMQInContainer() {
+		start = r.startContainer
 	}
 	if err := start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting RabbitMQ %s: %w", RabbitMQVersion(), err), r.Stop())

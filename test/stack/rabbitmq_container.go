@@ -21,13 +21,19 @@ import (
 var errNoWayToRunRabbitMQ = errors.New("the test stack needs a way to run RabbitMQ: " +
 	"put micromamba on the PATH, or start Docker or Podman (with DOCKER_HOST set)")
 
+const imageVariable = "WARREN_RABBITMQ_IMAGE"
+
+func rabbitMQInContainer() bool {
+	return os.Getenv(imageVariable) != "" || !haveMicromamba()
+}
+
 // startContainer runs the official image, or one laid out like it. Testcontainers'
 // reaper removes the container if this process dies.
 func (r *RabbitMQ) startContainer(ctx context.Context) error {
 	if err := checkContainerEngine(ctx); err != nil {
 		return err
 	}
-	image := cmp.Or(os.Getenv("WARREN_RABBITMQ_IMAGE"), "rabbitmq:"+RabbitMQVersion()+"-management")
+	image := cmp.Or(os.Getenv(imageVariable), "rabbitmq:"+RabbitMQVersion()+"-management")
 
 	const dir = "/etc/rabbitmq"
 	var files []testcontainers.ContainerFile

@@ -29,7 +29,7 @@ type Stack struct {
 // Start starts both servers and builds the operator. Use StartKubernetes or
 // StartRabbitMQ where one server is enough.
 func Start(ctx context.Context) (*Stack, error) {
-	if !haveMicromamba() {
+	if rabbitMQInContainer() {
 		// Say what to install before anything slow begins.
 		if err := checkContainerEngine(ctx); err != nil {
 			return nil, err
