@@ -9,13 +9,17 @@ GOLANGCI_LINT_VERSION     ?= 2.12.2
 # Specs mostly wait on the broker's timers, so more of them run at once than there are cores.
 PROCS        ?= 8
 FOCUS        ?=
+LABELS       ?=
 SUITES       ?= ./test/e2e
 GINKGO_FLAGS ?=
 BENCH_FLAGS  ?=
 
+# Through the environment, a spec's name may hold quotes.
+export FOCUS LABELS
+
 UNIT_PACKAGES = $(filter-out $(shell go list $(SUITES)),$(shell go list ./...))
 RUN_SUITES    = bin/ginkgo --procs=$(PROCS) --keep-going --timeout=20m \
-	$(if $(FOCUS),--focus='$(FOCUS)') $(GINKGO_FLAGS) $(SUITES)
+	$(if $(FOCUS),--focus="$$FOCUS") $(if $(LABELS),--label-filter="$$LABELS") $(GINKGO_FLAGS) $(SUITES)
 
 .PHONY: help
 help: ## List the targets
@@ -26,10 +30,13 @@ build: ## Build the operator as bin/warren
 	go build -o bin/warren .
 
 .PHONY: generate
-generate: bin/controller-gen ## Write the deep-copy code, the CRDs and the ClusterRole
+generate: bin/controller-gen bin/crd-ref-docs ## Write the deep-copy code, CRDs, roles, their copies and the API reference
 	bin/controller-gen object crd:allowDangerousTypes=true rbac:roleName=warren \
-		paths=./api/... $(if $(wildcard controllers/*.go),paths=./controllers/...) $(if $(wildcard main.go),paths=.) \
+		paths=./api/... paths=./controllers/... paths=. \
 		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
+	hack/derive-config.sh
+	bin/crd-ref-docs --log-level=ERROR --source-path=api --renderer=markdown --output-path=docs/api.md \
+		--config=hack/api-reference/config.yaml --templates-dir=hack/api-reference/templates
 
 .PHONY: test
 test: test-unit test-e2e ## Run every test
@@ -43,9 +50,9 @@ test-e2e: bin/ginkgo ## Run the end-to-end suite in parallel; FOCUS=regexp picks
 	$(RUN_SUITES)
 
 .PHONY: test-compat
-test-compat: ## Run every test on the oldest RabbitMQ and Kubernetes
+test-compat: ## Run the tests that depend on the versions on the oldest RabbitMQ and Kubernetes
 	WARREN_RABBITMQ_VERSION=$(COMPAT_RABBITMQ_VERSION) WARREN_KUBERNETES_VERSION=$(COMPAT_KUBERNETES_VERSION) \
-		$(MAKE) --no-print-directory test
+		$(MAKE) --no-print-directory test LABELS='!any-version'
 
 .PHONY: demo
 demo: ## Apply the samples to a local stack and show what the broker does
@@ -68,19 +75,23 @@ lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run go vet and golangci-lint
 verify-generated: ## Fail if `make generate` changes a file
 	@hack/verify-generated.sh
 
-bin/controller-gen bin/ginkgo: hack/tools/go.mod hack/tools/go.sum
+bin/controller-gen bin/crd-ref-docs bin/ginkgo: hack/tools/go.mod hack/tools/go.sum
 	@mkdir -p bin
 	go -C hack/tools build -o ../../$@ $$(go -C hack/tools list tool | grep '/$(@F)$$')
 	@touch $@
 
+# $(call conda-install,PROGRAM,PACKAGE) makes the target a link to a program from conda-forge.
+define conda-install
+@mkdir -p bin
+rm -rf $@.env
+micromamba create --quiet --yes --prefix $(CURDIR)/$@.env --override-channels --channel conda-forge $(2)
+ln -sf $(@F).env/bin/$(1) $@
+endef
+
 # conda-forge's build installs in seconds, where compiling takes minutes.
 bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
-	@mkdir -p bin
 ifneq ($(shell command -v micromamba),)
-	rm -rf $@.env
-	micromamba create --quiet --yes --prefix $(CURDIR)/$@.env --override-channels --channel conda-forge \
-		golangci-lint=$(GOLANGCI_LINT_VERSION)
-	ln -sf $(@F).env/bin/golangci-lint $@
+	$(call conda-install,golangci-lint,golangci-lint=$(GOLANGCI_LINT_VERSION))
 else
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
