@@ -34,8 +34,19 @@ func (v *Vhost) Create(users ...User) error {
 
 // Grant gives a user every right in the vhost.
 func (v *Vhost) Grant(user User) error {
-	everything := map[string]string{"configure": ".*", "write": ".*", "read": ".*"}
-	return send(v.broker, http.MethodPut, v.path("permissions", user.Name), everything)
+	return v.Permit(user, Permissions{Configure: ".*", Write: ".*", Read: ".*"})
+}
+
+// Permissions are patterns for the names that a user may use in each way.
+type Permissions struct {
+	Configure string `json:"configure"`
+	Write     string `json:"write"`
+	Read      string `json:"read"`
+}
+
+// Permit replaces a user's rights in the vhost.
+func (v *Vhost) Permit(user User, permissions Permissions) error {
+	return send(v.broker, http.MethodPut, v.path("permissions", user.Name), permissions)
 }
 
 // SetDefaultQueueType sets the type of queues that are declared without one.
