@@ -163,7 +163,7 @@ func isWritable(name string) bool {
 	})
 }
 
-// rawTable gives arguments for a manifest, if they come through YAML and the API server as they are. 1.0 would become 1.
+// rawTable gives arguments for a manifest, if they come through YAML and the API server as they are.
 func rawTable(table topology.Table) (_ *runtime.RawExtension, exact bool) {
 	if len(table) == 0 {
 		return nil, true
@@ -181,7 +181,7 @@ func rawTable(table topology.Table) (_ *runtime.RawExtension, exact bool) {
 	return &runtime.RawExtension{Raw: raw}, true
 }
 
-// hasNull finds what kubectl apply takes as an order to delete a key.
+// hasNull finds what kubectl apply takes as an order to delete a key. The management API shows a void value as "undefined".
 func hasNull(decoded any) bool {
 	switch value := decoded.(type) {
 	case map[string]any:
@@ -189,6 +189,6 @@ func hasNull(decoded any) bool {
 	case []any:
 		return slices.ContainsFunc(value, hasNull)
 	default:
-		return value == nil
+		return value == nil || value == "undefined"
 	}
 }
