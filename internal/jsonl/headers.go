@@ -174,6 +174,9 @@ func single(shown, kind any) (any, error) {
 	if parse == nil {
 		return nil, fmt.Errorf("its entry in headerTypes must be one of %s", strings.Join(slices.Sorted(maps.Keys(parsers)), ", "))
 	}
+	if shown == nil {
+		return nil, fmt.Errorf("null is no %s: give a value, or remove its entry from headerTypes", name)
+	}
 	text := fmt.Sprint(shown)
 	value, err := parse(text)
 	if err != nil {

@@ -143,7 +143,16 @@ func TestInputAsPeopleSaveIt(t *testing.T) {
 
 func withBody(fields string) string { return `{"body":"",` + fields + `}` }
 
+func TestTimestampsAsDatabasesWriteThem(t *testing.T) {
+	for _, text := range []string{`1769860800`, `"2026-01-31 12:00:00Z"`, `"2026-01-31T13:00:00.000+0100"`, `"2026-01-31 12:00:00+00"`} {
+		NewWithT(t).Expect(readAll(strings.NewReader(withBody(`"properties":{"timestamp":`+text+`}`)))).
+			To(HaveExactElements(HaveField("Timestamp", BeTemporally("==", time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)))), text)
+	}
+}
+
 var badLines = map[string]string{
+	"{}\r{}": "carriage returns alone",
+	withBody(`"properties":{"timestamp":"2026-01-31T12:00:00"}`): "with a time zone",
 	`{`:                        "as jq -c does",
 	`[{"body":""}]`:            "no list around them",
 	`{"body":""},`:             "no comma after",

@@ -69,7 +69,9 @@ func parse(line []byte) (*amqp.Delivery, error) {
 	case line[0] != '{' || line[len(line)-1] != '}':
 		return nil, errors.New("it is not a whole JSON object: write each message on one line, as jq -c does, with no list around them and no comma after")
 	}
-	if err := unmarshal(line, &r); err != nil {
+	if err := unmarshal(line, &r); err != nil && bytes.Contains(line, []byte("}\r{")) {
+		return nil, errors.New("its messages are parted by carriage returns alone: save the file with LF or CRLF line endings")
+	} else if err != nil {
 		return nil, err
 	}
 	p := &r.Properties

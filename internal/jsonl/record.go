@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -116,11 +117,13 @@ func parseTime(text string) (time.Time, error) {
 	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return time.Unix(seconds, 0), nil
 	}
-	at, err := time.Parse(time.RFC3339, text)
-	if err != nil || at.Nanosecond() != 0 {
-		return time.Time{}, errors.New("write whole seconds, as 2026-01-31T12:00:00Z or as a number since 1970")
+	// Databases put a space before the time, and write the offset in three ways. Without one, the zone would be a guess.
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+		if at, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil && at.Nanosecond() == 0 {
+			return time.Unix(at.Unix(), 0), nil
+		}
 	}
-	return time.Unix(at.Unix(), 0), nil
+	return time.Time{}, errors.New("write whole seconds with a time zone, as 2026-01-31T12:00:00Z, or as a number since 1970")
 }
 
 // excerpt is the start of a value, for an error.
