@@ -74,7 +74,8 @@ func TestExportKeepsAFileThatAppearedMeanwhile(t *testing.T) {
 func TestTreeOfAnyReasonAndAnyText(t *testing.T) {
 	queue := v1alpha1.ExpiringQueue{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"}}
 	queue.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: "Novel", Message: "a\x1b[2J\nb"}}
-	queue.Status.Settings = []v1alpha1.Setting{{Name: "expires", Value: "1h", Source: "Warren"}}
+	queue.Status.Settings = []v1alpha1.Setting{{Name: "expires", Value: "1h", Source: v1alpha1.SourceWarren}}
+	queue.Status.Migration = &v1alpha1.Migration{Phase: v1alpha1.MigrationDraining, Buffers: []string{"orders.buffer"}}
 	foreign := v1alpha1.RetryPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "mail", Generation: 1}}
 	foreign.Spec.Target = v1alpha1.RetryTarget{QueueName: "Mail 100%", Vhost: "/"}
 
@@ -84,6 +85,8 @@ func TestTreeOfAnyReasonAndAnyText(t *testing.T) {
 ├── Why:  "a\x1b[2J\nb"
 ├── Next: Warren tries again by itself; if this lasts, see the Events: kubectl describe -n shop expiringqueue orders
 ├── queue "orders" in the default vhost of Broker shop/default
+├── Migration: Draining
+│   └── buffer "orders.buffer"
 └── Settings
     └── expires  1h  from Warren
 

@@ -30,6 +30,8 @@ type queueReport struct {
 	Settings []v1alpha1.Setting `json:"settings,omitempty"`
 	Bindings []v1alpha1.Binding `json:"bindings,omitempty"`
 	Retries  []*retryReport     `json:"retryPolicies,omitempty"`
+
+	Migration *v1alpha1.Migration `json:"migration,omitempty"`
 }
 
 type retryReport struct {
@@ -85,7 +87,7 @@ func reportQueues(queues []v1alpha1.ExpiringQueue, policies []v1alpha1.RetryPoli
 		report := &queueReport{
 			Namespace: queue.Namespace, Name: queue.Name, Health: healthOf("expiringqueue", queue, queue.CommonStatus(), at.broker),
 			Broker: at.broker.String(), Vhost: at.vhost, Queue: at.queue,
-			Policy: queue.Status.Policy, Settings: queue.Status.Settings, Bindings: queue.Spec.Bindings,
+			Policy: queue.Status.Policy, Settings: queue.Status.Settings, Bindings: queue.Spec.Bindings, Migration: queue.Status.Migration,
 		}
 		if declared := queue.Status.Declared; declared != nil {
 			report.Type = declared.Type

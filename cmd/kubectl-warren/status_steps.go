@@ -28,6 +28,8 @@ var nextSteps = map[string]string{
 	v1alpha1.ReasonVhostNotFound:        "create the vhost on RabbitMQ, and give the Broker's user rights on it",
 	v1alpha1.ReasonExchangeNotFound:     "declare the exchange, or give the binding an exchangeType: kubectl edit {object}",
 	v1alpha1.ReasonQueueDown:            "bring back the RabbitMQ nodes that hold the queue",
+	v1alpha1.ReasonMigrating:            "wait, and delete no buffer queue: it may hold the messages",
+	v1alpha1.ReasonQueueInUse:           "pause the publisher or consumer that the message speaks of, and the migration goes on",
 	v1alpha1.ReasonAccessDenied:         "ask the Broker's owner to allow this in its spec.access: kubectl describe {broker}",
 	v1alpha1.ReasonConflict:             "find the other object, and delete one of the two: kubectl get expiringqueues,retrypolicies -A",
 	v1alpha1.ReasonOverridden:           "ask RabbitMQ's administrator to change the operator policy, or give way: kubectl edit {object}",

@@ -57,10 +57,10 @@ func printTrees(out io.Writer, reports []*queueReport) error {
 }
 
 func (n *node) addObject(title string, h *health) *node {
-	if h.State == stateReady {
-		return n.add("%s: %s", title, h.State)
-	}
 	object := n.add("%s: %s", title, h.State)
+	if h.State == stateReady {
+		return object
+	}
 	if h.Reason != "" && h.Reason != h.State {
 		object.text += " (" + match.Printable(h.Reason) + ")"
 	}
@@ -81,6 +81,12 @@ func (n *node) addQueue(r *queueReport) {
 		vhost = fmt.Sprintf("vhost %q", r.Vhost)
 	}
 	tree.add("%s %q in %s of Broker %s", strings.TrimSpace(r.Type+" queue"), r.Queue, vhost, r.Broker)
+	if r.Migration != nil {
+		migration := tree.add("Migration: %s", r.Migration.Phase)
+		for _, buffer := range r.Migration.Buffers {
+			migration.add("buffer %q", buffer)
+		}
+	}
 	if len(r.Settings) > 0 {
 		tree.add("Settings").addSettings(r)
 	}

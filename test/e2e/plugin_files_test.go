@@ -80,7 +80,7 @@ var _ = Describe("kubectl warren export and load", func() {
 		tenant := must(servers.Kubernetes.NewNamespace(ctx, "tenant"))
 		s.connect(rabbitMQ.Plain)
 		edit(s.broker, func() {
-			s.broker.Spec.Access = []v1alpha1.AccessRule{{NamespaceSelector: metav1.LabelSelector{}, NamePrefixes: []v1alpha1.Name{"shop."}}}
+			s.broker.Spec.Access = []v1alpha1.AccessRule{{NamespaceSelector: metav1.LabelSelector{}, NamePrefixes: []v1alpha1.NamePrefix{"shop."}}}
 		})
 		s.startOperator(stack.WatchNamespaces(s.namespace, tenant))
 		export := func(queue string) []string {
