@@ -44,6 +44,7 @@ var cases = []benchCase{
 	{"replay", replay},
 	{"million", purgeMillion},
 	{"large-messages", largeMessages},
+	{"plugin", plugin},
 }
 
 // bench is what a case works with.
