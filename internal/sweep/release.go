@@ -38,7 +38,7 @@ func (w *walk) release() error {
 
 	// A quorum queue keeps the order in which messages come back, and a close is answered before they do. But it
 	// counts each chunk as a consumer until then, which, unlike its depth, no publisher or expiry can disturb.
-	w.tally.Redelivered = max(w.tally.Redelivered, int64(held))
+	w.tally.Redelivered = int64(held)
 	for i := 0; i <= len(chunks); i++ {
 		open := len(chunks) - i
 		if now, reached := w.await(func(now amqp.Queue) bool { return now.Consumers <= others+open }); !reached {

@@ -86,9 +86,15 @@ func (w *walk) run() error {
 			}
 			count, w.tally.Ready = int64(counted.Messages), int64(counted.Messages)
 		}
-		w.tally.Scanned, w.tally.Matched, w.tally.Errors, w.tally.SampleIDs = 0, 0, 0, nil
 	}
-	return w.pass(count, false)
+	counted := w.tally.Redelivered
+	w.tally = Tally{Ready: w.tally.Ready, Unacked: w.tally.Unacked}
+	err := w.pass(count, false)
+	if !job.Keep {
+		counted -= w.tally.Done // Those are no longer there to bear the cost.
+	}
+	w.tally.Redelivered = max(w.tally.Redelivered, counted)
+	return err
 }
 
 func (w *walk) overLimit() bool {

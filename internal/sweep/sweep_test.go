@@ -46,7 +46,11 @@ func TestDeliveryLimitIsLiftedOrRefused(t *testing.T) {
 		}, c.before4)
 		g := NewWithT(t)
 		g.Expect(admission.NeedsLift).To(Equal(c.lift), "%+v", c)
-		g.Expect(broker.ReasonOf(err) == v1alpha1.ReasonDeliveryLimitFixed).To(Equal(c.fixed), "%+v", c)
+		if c.fixed {
+			g.Expect(broker.ReasonOf(err)).To(Equal(v1alpha1.ReasonDeliveryLimitFixed), "%+v", c)
+		} else {
+			g.Expect(err).NotTo(HaveOccurred(), "%+v", c)
+		}
 	}
 }
 

@@ -149,6 +149,7 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 				Expect(err).NotTo(HaveOccurred(), about)
 			}
 			Expect([]int64{tally.Matched, tally.Done}).To(Equal([]int64{int64(len(matches)), int64(len(acted))}), about)
+			Expect(tally.Redelivered).To(BeNumerically("<=", len(left)), about)
 			s.expectToHold("orders", left, about)
 			s.expectToHold("next", sent, about)
 		}
