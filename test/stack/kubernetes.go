@@ -82,7 +82,7 @@ func (k *Kubernetes) start(ctx context.Context, crdDirs []string) error {
 	if err != nil {
 		return err
 	}
-	etcd, apiServer := &envtest.Etcd{}, &envtest.APIServer{}
+	etcd, apiServer := &envtest.Etcd{}, &envtest.APIServer{CertDir: k.dir}
 	if etcd.Path, err = k.tethered(filepath.Join(binaries, "etcd")); err != nil {
 		return err
 	}

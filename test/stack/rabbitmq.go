@@ -49,10 +49,15 @@ type RabbitMQ struct {
 	Admin        User
 
 	stop func() error
+	node node
 }
 
 // StartRabbitMQ starts a broker: in a container if an image is named or micromamba is missing, else as a process.
 func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
+	return startRabbitMQ(ctx, node{})
+}
+
+func startRabbitMQ(ctx context.Context, node node) (*RabbitMQ, error) {
 	certificates, err := NewCertificates()
 	if err != nil {
 		return nil, err
@@ -62,6 +67,7 @@ func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
 		Certificates: certificates,
 		Admin:        User{Name: "admin", Password: rand.Text()},
 		stop:         func() error { return nil },
+		node:         node,
 	}
 	err = ReservePorts(&r.Plain.AMQPPort, &r.Plain.ManagementPort, &r.Secure.AMQPPort, &r.Secure.ManagementPort)
 	if err != nil {

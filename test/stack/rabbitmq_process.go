@@ -24,10 +24,10 @@ func (r *RabbitMQ) startProcess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var epmd, server *Process
+	var epmd *Process
 	r.stop = func() error {
 		// The data is about to go, so an orderly shutdown would only take time.
-		for _, process := range []*Process{server, epmd} {
+		for _, process := range []*Process{r.node.server, epmd} {
 			if process != nil {
 				process.Kill()
 			}
@@ -63,10 +63,8 @@ func (r *RabbitMQ) startProcess(ctx context.Context) error {
 	if err := epmd.await(ctx, func() error { return listening(epmdPort) }); err != nil {
 		return err
 	}
-	if server, err = StartProcess(dir, env, filepath.Join(prefix, "lib/rabbitmq/sbin/rabbitmq-server")); err != nil {
-		return err
-	}
-	return server.await(ctx, r.ready)
+	r.node.dir, r.node.prefix, r.node.env = dir, prefix, append(env, r.node.env...)
+	return r.Boot(ctx)
 }
 
 func listening(port int) error {
