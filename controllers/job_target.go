@@ -53,6 +53,20 @@ func (c *core) allowJob(ctx context.Context, obj jobObject, at address, use swee
 	}
 	if denied, _ := splitDenial(err); denied != nil {
 		return sweep.Fail(v1alpha1.ReasonAccessDenied, "%v", denied)
+	} else if err != nil || use == sweep.WriteExchange {
+		return err
+	}
+	return g.notMigrating(ctx, name)
+}
+
+// notMigrating keeps jobs off a queue that is being replaced. They would miss the messages in its buffers, and still say Complete.
+func (g gate) notMigrating(ctx context.Context, queue string) error {
+	var holders v1alpha1.ExpiringQueueList
+	err := g.listHolders(ctx, &holders, queue)
+	for i := range holders.Items {
+		if holder := &holders.Items[i]; holder.Status.Migration != nil && holder.QueueName() == queue {
+			return sweep.Fail(v1alpha1.ReasonQueueBusy, "%s is replacing queue %q", refOf(kindExpiringQueue, holder), queue)
+		}
 	}
 	return err
 }

@@ -43,6 +43,10 @@ func (r *jobRun) prepare() (*sweep.Job, error) {
 	}
 	r.update(func(s *jobState) { s.place = place })
 	r.plan, err = r.kind.plan(r.obj, place)
+	if toOrigin := r.plan.send != nil && r.plan.destination == ""; err == nil && toOrigin && place.workQueue != "" {
+		// Found out now, a work queue that is busy is waited for. Found out at a message, it would end the job.
+		err = r.allowJob(r.work, r.obj, place.address, sweep.WriteQueue, place.workQueue)
+	}
 	return &sweep.Job{
 		Select: matcher, SkipErrors: spec.OnError == v1alpha1.OnErrorSkip,
 		Limit: *cmp.Or(spec.Limit, new(int64)), AbortAbove: spec.AbortAbove, DryRun: spec.DryRun,

@@ -29,6 +29,11 @@ type Connection struct {
 // Dial opens an AMQP connection to a vhost. name shows in RabbitMQ's list of connections.
 // ctx bounds the dialling alone.
 func (c *Client) Dial(ctx context.Context, vhost, name string) (*Connection, error) {
+	return c.dial(ctx, vhost, name, func(socket net.Conn) net.Conn { return socket })
+}
+
+// dial speaks AMQP through whatever wrap makes of the socket.
+func (c *Client) dial(ctx context.Context, vhost, name string, wrap func(net.Conn) net.Conn) (*Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	what := "AMQP at " + c.endpoint.amqp.String()
@@ -36,6 +41,7 @@ func (c *Client) Dial(ctx context.Context, vhost, name string) (*Connection, err
 	if err != nil {
 		return nil, unreachable(what, err)
 	}
+	socket = wrap(socket)
 	// The library's calls take no context, so closing the socket is the way to end one.
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	defer stop()

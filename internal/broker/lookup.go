@@ -60,8 +60,3 @@ func (c *Client) Exchange(ctx context.Context, vhost, name string) (*topology.Ex
 	}
 	return (*topology.Exchange)(&reply), err
 }
-
-// Exchanges lists a vhost's exchanges by name.
-func (c *Client) Exchanges(ctx context.Context, vhost string) (map[string]topology.Exchange, error) {
-	return c.exchanges(ctx, vhost)
-}

@@ -68,7 +68,7 @@ func (c *Client) Snapshot(ctx context.Context, vhost string, reading Reading) (*
 		return err
 	})
 	if reading.Routing {
-		group.Go(func() (err error) { snapshot.Exchanges, err = c.exchanges(ctx, vhost); return err })
+		group.Go(func() (err error) { snapshot.Exchanges, err = c.Exchanges(ctx, vhost); return err })
 		group.Go(func() (err error) { snapshot.Bindings, err = c.bindings(ctx, vhost); return err })
 	}
 	if reading.Counts || reading.Statistics {
@@ -114,7 +114,8 @@ func (c *Client) policies(ctx context.Context, kind, vhost string) ([]topology.P
 	return policies, err
 }
 
-func (c *Client) exchanges(ctx context.Context, vhost string) (map[string]topology.Exchange, error) {
+// Exchanges lists a vhost's exchanges by name.
+func (c *Client) Exchanges(ctx context.Context, vhost string) (map[string]topology.Exchange, error) {
 	var replies []exchangeReply
 	err := c.get(ctx, apiPath("exchanges", vhost)+"?disable_stats=true&columns=name,type,auto_delete,internal,arguments", &replies)
 	exchanges := make(map[string]topology.Exchange, len(replies))

@@ -94,7 +94,8 @@ var _ = Describe("updateStrategy: Migrate", func() {
 	expectInOrder := func(backlog int) []amqp.Delivery {
 		GinkgoHelper()
 		drained := must(s.vhost.Drain("orders"))
-		Expect(len(drained)).To(Equal(backlog))
+		count := len(drained) // A failed HaveLen would print every message.
+		Expect(count).To(Equal(backlog))
 		for i, delivery := range drained {
 			Expect(delivery.MessageId).To(Equal(strconv.Itoa(i)))
 		}
@@ -217,6 +218,25 @@ var _ = Describe("updateStrategy: Migrate", func() {
 
 		Expect(s.vhost.BindingsOf("orders")).To(ConsistOf(comeFrom("events", "order.*")))
 		expectInOrder(backlog)
+	})
+
+	It("has jobs wait until every message is back in the queue", func() {
+		start(v1alpha1.QueueTypeClassic, 100)
+		s.declareFilled("extra", v1alpha1.QueueTypeClassic, 1)
+		lengthenTTL()
+		awaitPhase(v1alpha1.MigrationDraining)
+		Eventually(s.depth("orders.migrate.backlog")).Should(Equal(100))
+
+		purge := create(s.newPurge("tens", jobSpec{Match: where("int(body) % 10 == 9")}))
+		replay := create(s.newReplay("extra", replaySpec{
+			JobSpec: jobSpec{Target: v1alpha1.JobTarget{QueueName: "extra"}, Match: everything}, To: toQueue("orders"),
+		}))
+		await(purge, beWaiting(v1alpha1.ReasonQueueBusy), say(`is replacing queue "orders"`))
+		await(replay, beWaiting(v1alpha1.ReasonQueueBusy), say(`is replacing queue "orders"`))
+		awaitEnd()
+		Expect(finish(purge)).To(havePurged(10))
+		Expect(finish(replay)).To(haveReplayed(1))
+		Expect(s.vhost.Depth("orders")).To(Equal(91))
 	})
 
 	It("frees a queue of the dead-letter argument that stalls its RetryPolicy", func() {

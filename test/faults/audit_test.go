@@ -102,7 +102,8 @@ func (w *workload) expectTrueRetries(g Gomega, retries *v1alpha1.RetryPolicy) {
 	policy, err := w.vhost.PolicyOf(status.QueueName)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(policy.Definition).To(HaveKeyWithValue("dead-letter-exchange", topology.RetryEntry), about)
-	g.Expect(status.Guarantee == v1alpha1.AtLeastOnce).To(Equal(policy.Definition["dead-letter-strategy"] == "at-least-once"), about)
+	claimed, inForce := status.Guarantee == v1alpha1.AtLeastOnce, policy.Definition["dead-letter-strategy"] == "at-least-once"
+	g.Expect(claimed).To(Equal(inForce), about)
 }
 
 // collect takes every ready message off the broker and into the ledger. Those in wait queues come out by themselves.
