@@ -211,7 +211,9 @@ func (r *jobRun) attempt() error {
 	if r.end == nil {
 		err = r.conclude(r.perform(queue, job))
 	}
-	return cmp.Or(r.wrapUp(queue), err)
+	unfinished := r.wrapUp(queue)
+	r.unsettled = unfinished != nil
+	return cmp.Or(unfinished, err)
 }
 
 // conclude makes a failure the job's end, unless it may pass: that one it returns.
@@ -238,7 +240,6 @@ func (r *jobRun) conclude(failure error) error {
 // wrapUp records the end and restores the delivery limit, both under the lock.
 func (r *jobRun) wrapUp(queue *sweep.Queue) error {
 	if !queue.Held() {
-		r.unsettled = true
 		return sweep.Fail(v1alpha1.ReasonBrokerUnreachable, "the AMQP connection was lost")
 	}
 	if r.end != nil && r.mustRecord {

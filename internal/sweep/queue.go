@@ -69,8 +69,10 @@ func Lock(ctx context.Context, vhost Vhost, name string) (*Queue, error) {
 // Close gives up the lock.
 func (q *Queue) Close() { q.intake.Close() }
 
-// Held reports whether the lock still holds.
-func (q *Queue) Held() bool { return !q.intake.IsClosed() }
+// Held reports whether the lock still holds. It asks the broker, since a connection can be dead some time before it reads as closed.
+func (q *Queue) Held() bool {
+	return q.call(func(channel *amqp.Channel) error { return channel.Qos(0, 0, false) }) == nil
+}
 
 // call runs AMQP calls on the control channel, which it opens anew after a refusal.
 func (q *Queue) call(use func(*amqp.Channel) error) (err error) {
