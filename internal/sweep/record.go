@@ -78,7 +78,7 @@ func (q *Queue) ReadRecord(ctx context.Context, key RecordKey) (*Record, error) 
 
 // WriteRecord stores the start of a job, or its end in place of that.
 func (q *Queue) WriteRecord(ctx context.Context, key RecordKey, record Record) error {
-	if !q.Held() {
+	if q.intake.IsClosed() { // Held would wait for a reply, which can lie behind messages that the walk has yet to take.
 		return broker.Explain(amqp.ErrClosed)
 	}
 	text, _ := json.Marshal(record) // Its fields always encode.

@@ -43,6 +43,7 @@ type Planner struct {
 	clocks        map[string]time.Time
 	lastExchanges map[string]Exchange
 	matcher       matcher
+	rush          rush
 }
 
 // NewPlanner returns a Planner that remembers nothing yet.
@@ -99,7 +100,7 @@ type pass struct {
 // Plan gives the next steps, and a verdict for every object.
 func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 	p := &pass{
-		Planner: pl, desired: desired, snapshot: snapshot, now: snapshot.At,
+		Planner: pl, desired: pl.withoutRush(desired, snapshot.At), snapshot: snapshot, now: snapshot.At,
 		bindingsTo:     map[Destination][]Binding{},
 		wantedBindings: map[Destination][]Binding{},
 		bindingsFrom:   map[string][]Binding{},
@@ -110,6 +111,9 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 	for _, binding := range snapshot.Bindings {
 		p.bindingsTo[binding.Destination] = append(p.bindingsTo[binding.Destination], binding)
 		p.bindingsFrom[binding.Source] = append(p.bindingsFrom[binding.Source], binding)
+	}
+	if len(pl.rush.waiting) > 0 {
+		p.recheckIn(rushLull / 2)
 	}
 	pl.observe(snapshot)
 	p.indexPolicies()

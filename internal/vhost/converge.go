@@ -181,7 +181,6 @@ func (w *worker) confirm(ctx context.Context, batch []*topology.Step) error {
 
 func (w *worker) record(step *topology.Step) {
 	step.Applied()
-	w.wrotePolicies = w.wrotePolicies || step.Action.OnPolicy()
 	log := w.log.V(1)
 	if step.Destructive() {
 		log = w.log

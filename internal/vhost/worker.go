@@ -36,9 +36,9 @@ type worker struct {
 	lastPoll   time.Time
 	lastUsage  time.Time
 	lastEffort time.Duration
-	// wrotePolicies and pokedMeanwhile describe the last pass.
-	wrotePolicies, pokedMeanwhile bool
-	defaultType                   string
+	// pokedMeanwhile is true if a poke came during the last pass.
+	pokedMeanwhile bool
+	defaultType    string
 	// refused holds the steps that failed since the last poll, by key. They are not tried again before the next.
 	refused map[string]error
 	// movers is by UID.
@@ -88,10 +88,6 @@ func (w *worker) run() {
 // dearer the last pass was, the longer it is worth waiting. A lone poke is served at once.
 func (w *worker) gather() {
 	lull, longest := minLull, min(max(8*w.lastEffort, 200*time.Millisecond), 2*time.Second)
-	if w.wrotePolicies {
-		// Each queue that exists makes every later policy write dearer, so a batch should be as large as can be.
-		longest = min(max(20*w.lastEffort, time.Second), w.pollInterval())
-	}
 	limit := time.After(longest)
 	for bursting := w.pokedMeanwhile; ; bursting = true {
 		if bursting {
@@ -105,13 +101,6 @@ func (w *worker) gather() {
 			return
 		}
 	}
-}
-
-func (w *worker) pollInterval() time.Duration {
-	if w.link == nil {
-		return time.Second
-	}
-	return w.link.PollInterval
 }
 
 // use changes over to a link, and reports whether there is one.
@@ -140,7 +129,6 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 	}
 	desired.Owner = w.link.Owner
 	refs := desired.Refs()
-	w.wrotePolicies = false
 
 	if err := w.converge(ctx, desired); err != nil {
 		reason := broker.ReasonOf(err)

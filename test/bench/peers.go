@@ -49,9 +49,8 @@ func (b *bench) queuesBesidePeer(ctx context.Context, what string, queues []samp
 	}
 	for _, workers := range workerCounts {
 		row := result{work: fmt.Sprintf("  messaging-topology-operator, %d at once", workers), floor: warren.floor}
-		err := b.onNewSite(ctx, func(s *site) (err error) {
-			row.warren, err = b.timeTopologyOperator(ctx, s, queues, workers)
-			return err
+		err := b.onNewSite(ctx, func(s *site) error {
+			return b.timeTopologyOperator(ctx, s, queues, workers, &row)
 		})
 		if err != nil {
 			return nil, err
@@ -65,7 +64,7 @@ func (b *bench) queuesBesidePeer(ctx context.Context, what string, queues []samp
 // fields is an object of a kind that has no Go type here.
 type fields = map[string]any
 
-func (b *bench) timeTopologyOperator(ctx context.Context, s *site, queues []sampleQueue, workers int) (time.Duration, error) {
+func (b *bench) timeTopologyOperator(ctx context.Context, s *site, queues []sampleQueue, workers int, row *result) error {
 	const apiVersion = "rabbitmq.com/v1beta1"
 	secret := b.RabbitMQ.Plain.Secret(s.namespace, "peer", s.user)
 	secret.Labels = map[string]string{"rabbitmq.com/topology-operator": "true"}
@@ -90,7 +89,7 @@ func (b *bench) timeTopologyOperator(ctx context.Context, s *site, queues []samp
 	}))
 	dir, dirErr := os.MkdirTemp("", "warren-peer-")
 	if err = errors.Join(err, dirErr); err != nil {
-		return 0, err
+		return err
 	}
 	defer os.RemoveAll(dir)
 
@@ -100,18 +99,21 @@ func (b *bench) timeTopologyOperator(ctx context.Context, s *site, queues []samp
 		fmt.Sprint("MAX_CONCURRENT_RECONCILES=", workers),
 	}, b.peers.topologyOperator, "--kubeconfig="+b.Kubernetes.Kubeconfig, "--health-probe-bind-address=0", "--metrics-bind-address=0")
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer peer.Kill()
 	for _, kind := range kinds {
 		list := &unstructured.UnstructuredList{Object: fields{"apiVersion": apiVersion, "kind": kind + "List"}}
 		if _, err := s.timeToReady(ctx, list, len(queues), func(context.Context) error { return nil }); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	took := time.Since(began)
+	row.warren = time.Since(began)
+	if row.peakMemory, err = peer.PeakMemory(); err != nil {
+		return err
+	}
 	_, err = verify(s.vhost, queues)
-	return took, err
+	return err
 }
 
 // purgeBesidePeer does nothing unless rabbitmq-message-ops is given.

@@ -9,9 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -156,26 +154,6 @@ func (o *Operator) APIRequests() (map[string]int, error) {
 		}
 	}
 	return requests, nil
-}
-
-// PeakMemory is the most resident memory that this run has had, in bytes.
-// Outside Linux that is known only at the end, so there it stops the operator.
-func (o *Operator) PeakMemory() (int64, error) {
-	// Linux's resource usage would count the parent's memory at the time of the fork.
-	if runtime.GOOS == "linux" {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid))
-		if err != nil {
-			return 0, err
-		}
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kibibytes int64
-		_, err = fmt.Sscan(peak, &kibibytes)
-		return kibibytes << 10, err
-	}
-	if err := o.Stop(); err != nil {
-		return 0, err
-	}
-	return int64(o.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), nil //nolint:unconvert // 32 bits on some systems.
 }
 
 func fetch(port int, path string) (string, error) {

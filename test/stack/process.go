@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -164,3 +165,24 @@ func (p *Process) await(ctx context.Context, ready func() error) error {
 		}
 	}
 }
+
+// PeakMemory is the most resident memory that the process has had, in bytes.
+// Outside Linux that is known only at the end, so there it stops the process.
+func (p *Process) PeakMemory() (int64, error) {
+	// Linux's resource usage would count the parent's memory at the time of the fork.
+	if runtime.GOOS == "linux" {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+		if err != nil {
+			return 0, err
+		}
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		var kibibytes int64
+		_, err = fmt.Sscan(peak, &kibibytes)
+		return kibibytes << 10, err
+	}
+	if err := p.Stop(); err != nil {
+		return 0, err
+	}
+	return int64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), nil //nolint:unconvert // 32 bits on some systems.
+}
+
