@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
@@ -28,8 +27,6 @@ import (
 
 // +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups="",resources=events,verbs=create;patch
-// +kubebuilder:rbac:roleName=warren-metrics-auth,groups=authentication.k8s.io,resources=tokenreviews,verbs=create
-// +kubebuilder:rbac:roleName=warren-metrics-auth,groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 
 type flags struct {
@@ -37,6 +34,7 @@ type flags struct {
 	metricsAddress  string
 	secureMetrics   bool
 	probeAddress    string
+	pprofAddress    string
 	leaderElect     bool
 	leaseNamespace  string
 	leaseName       string
@@ -49,6 +47,7 @@ func parseFlags() flags {
 	flag.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "Address of the metrics endpoint, such as :8443. 0 turns it off.")
 	flag.BoolVar(&f.secureMetrics, "metrics-secure", true, "Serve metrics over HTTPS, to callers that Kubernetes authorizes.")
 	flag.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz. 0 turns them off.")
+	flag.StringVar(&f.pprofAddress, "pprof-bind-address", "0", "Address of Go's profiler, such as localhost:6060. It checks no caller. 0 turns it off.")
 	flag.BoolVar(&f.leaderElect, "leader-elect", false, "Work only while holding a Lease, so that several replicas can run.")
 	flag.StringVar(&f.leaseNamespace, "leader-election-namespace", "", "Namespace of the Lease. Default: the operator's own.")
 	flag.StringVar(&f.leaseName, "leader-election-id", "warren", "Name of the Lease.")
@@ -117,6 +116,7 @@ func managerOptions(f flags) (ctrl.Options, error) {
 		Scheme:                        runtime.NewScheme(),
 		Metrics:                       metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.secureMetrics},
 		HealthProbeBindAddress:        f.probeAddress,
+		PprofBindAddress:              f.pprofAddress,
 		LeaderElection:                f.leaderElect,
 		LeaderElectionID:              f.leaseName,
 		LeaderElectionNamespace:       f.leaseNamespace,
@@ -124,7 +124,7 @@ func managerOptions(f flags) (ctrl.Options, error) {
 		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 	}
 	if f.secureMetrics {
-		options.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+		options.Metrics.FilterProvider = onlyAuthorized
 	}
 	if namespaces := strings.Fields(strings.ReplaceAll(f.watchNamespaces, ",", " ")); len(namespaces) > 0 {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{}

@@ -47,6 +47,7 @@ var _ = Describe("Installing", func() {
 		Eventually(scrapeStatus).WithArguments(operator, must(t.cluster.Token(ctx, "default", "prometheus"))).Should(Equal(http.StatusOK))
 		Expect(scrapeStatus(operator, must(t.cluster.Token(ctx, "default", "bystander")))).To(Equal(http.StatusForbidden))
 		Expect(scrapeStatus(operator, "")).To(Equal(http.StatusUnauthorized))
+		Expect(scrapeStatus(operator, "forged")).To(Equal(http.StatusUnauthorized))
 
 		By("upgrading to a chart whose CRD has another short name")
 		next := filepath.Join(GinkgoT().TempDir(), "warren")
