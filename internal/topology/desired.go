@@ -140,3 +140,10 @@ func (d *Desired) NeedsDefaultType() bool {
 		return c.Type == "" && c.Stored.Declared == nil && c.Frozen == nil
 	})
 }
+
+// IsSettled reports whether every status says that its spec is in force, so that a plan could only find drift.
+func (d *Desired) IsSettled() bool {
+	return len(d.Lifts) == 0 &&
+		!slices.ContainsFunc(d.Queues, func(c QueueClaim) bool { return c.Stored.AppliedGeneration != c.Ref.Generation }) &&
+		!slices.ContainsFunc(d.Retries, func(c RetryClaim) bool { return c.Stored.AppliedGeneration != c.Ref.Generation })
+}

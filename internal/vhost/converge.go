@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -24,7 +25,11 @@ var (
 func (w *worker) converge(ctx context.Context, desired *topology.Desired) error {
 	polling := time.Since(w.lastPoll) >= w.link.PollInterval
 	if polling {
-		w.lastPoll, w.defaultType = time.Now(), ""
+		first := w.lastPoll.IsZero()
+		if w.lastPoll, w.defaultType = time.Now(), ""; first {
+			// Workers start together. If they also polled together, a new object would wait for all of them.
+			w.lastPoll = w.lastPoll.Add(-rand.N(w.link.PollInterval * 9 / 10))
+		}
 		clear(w.refused)
 	}
 	var justApplied map[string]bool

@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"sync"
 	"time"
@@ -18,6 +19,10 @@ const (
 	maxLull = 100 * time.Millisecond
 )
 
+// checkSpread is how long, for each of its objects, a vhost in which nothing is new may put off its first check.
+// After a restart that lets those go first in which someone waits.
+const checkSpread = 5 * time.Millisecond
+
 // worker keeps one vhost as its objects ask.
 type worker struct {
 	site  *site
@@ -33,6 +38,7 @@ type worker struct {
 	writer  *broker.Writer
 	// lastPlan says how closely the vhost must be watched.
 	lastPlan   topology.Plan
+	firstCheck time.Time
 	lastPoll   time.Time
 	lastUsage  time.Time
 	lastEffort time.Duration
@@ -129,6 +135,13 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 	}
 	desired.Owner = w.link.Owner
 	refs := desired.Refs()
+	if w.firstCheck.IsZero() {
+		w.firstCheck = began.Add(rand.N(min(time.Duration(len(refs)+1)*checkSpread, w.link.PollInterval)))
+	}
+	if wait := time.Until(w.firstCheck); wait > 0 && desired.IsSettled() {
+		return wait, true
+	}
+	w.firstCheck = began
 
 	if err := w.converge(ctx, desired); err != nil {
 		reason := broker.ReasonOf(err)
