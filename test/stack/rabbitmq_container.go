@@ -65,11 +65,14 @@ func (r *RabbitMQ) startContainer(ctx context.Context) error {
 	return err
 }
 
-func (r *RabbitMQ) awaitContainer(ctx context.Context, _ wait.StrategyTarget) error {
+func (r *RabbitMQ) awaitContainer(ctx context.Context, broker wait.StrategyTarget) error {
 	for {
 		err := r.ready()
 		if err == nil || ctx.Err() != nil {
 			return err
+		}
+		if state, err := broker.State(ctx); err == nil && !state.Running {
+			return fmt.Errorf("the container exited with status %d", state.ExitCode)
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
