@@ -56,7 +56,9 @@ func (pl *Planner) withoutRush(desired *Desired, now time.Time) *Desired {
 	}
 	rushing := len(waiting) > 0 && len(r.arrivals) == rushSize && now.Sub(r.arrivals[0]) < rushWindow &&
 		now.Sub(r.arrivals[rushSize-1]) < rushLull && now.Sub(r.began) < longestRush
-	if !rushing {
+	// A new object may be the successor of one that is leaving, and must take over without a gap.
+	if !rushing || slices.ContainsFunc(desired.Queues, func(c QueueClaim) bool { return c.Deleting }) ||
+		slices.ContainsFunc(desired.Retries, func(c RetryClaim) bool { return c.Deleting }) {
 		r.waiting = nil
 		return desired
 	}

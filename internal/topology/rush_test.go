@@ -48,3 +48,16 @@ func TestSteadyArrivalsDoNotWait(t *testing.T) {
 	w.arrive(30, 200*time.Millisecond)
 	g.Expect(w.queues).To(HaveLen(30))
 }
+
+func TestRushDoesNotWaitWhileAnObjectLeaves(t *testing.T) {
+	g, w := NewWithT(t), newWorld(t)
+	w.applyQueue(byPolicy("a", Table{KeyMessageTTL: Int(60_000)}))
+	w.applyRetry("a", time.Second)
+	w.settle(noCrash)
+	w.arrive(30, 20*time.Millisecond)
+	g.Expect(w.queues).NotTo(HaveKey("new-30"))
+
+	w.deleteRetryObject("a", false)
+	w.pass(noCrash)
+	g.Expect(w.queues).To(HaveKey("new-30"))
+}
