@@ -29,6 +29,8 @@ type queueReply struct {
 	Arguments  topology.Table `json:"arguments"`
 	Policy     string         `json:"policy"`
 	State      string         `json:"state"`
+	Members    []string       `json:"members"`
+	Online     []string       `json:"online"`
 }
 
 type policyBody struct {
@@ -85,7 +87,7 @@ func (c *Client) Snapshot(ctx context.Context, vhost string, reading Reading) (*
 
 func (c *Client) queues(ctx context.Context, vhost string) (map[string]*topology.Queue, error) {
 	// With statistics on, the policy in this list lags.
-	const query = "?disable_stats=true&columns=name,type,durable,auto_delete,exclusive,arguments,policy,state"
+	const query = "?disable_stats=true&columns=name,type,durable,auto_delete,exclusive,arguments,policy,state,members,online"
 	var replies []queueReply
 	if err := c.get(ctx, apiPath("queues", vhost)+query, &replies); err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func (c *Client) queues(ctx context.Context, vhost string) (map[string]*topology
 	for _, reply := range replies {
 		delete(reply.Arguments, topology.ArgQueueType)
 		queues[reply.Name] = &topology.Queue{
-			Name: reply.Name, Exclusive: reply.Exclusive, Policy: reply.Policy,
+			Name: reply.Name, Exclusive: reply.Exclusive, Policy: reply.Policy, Degraded: len(reply.Online) < len(reply.Members),
 			Down: reply.State == "down" || reply.State == "crashed" || reply.State == "stopped" || reply.State == "minority",
 			Declaration: topology.Declaration{
 				Type: reply.Type, Durable: reply.Durable, AutoDelete: reply.AutoDelete, Arguments: reply.Arguments,

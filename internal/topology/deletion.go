@@ -107,6 +107,8 @@ func (p *pass) deleteIfEmpty(q *queuePlan) {
 		q.memory.keptBecause = "it has consumers"
 	case trusted && retryWaits:
 		q.memory.keptBecause = "a retry is waiting to come back to it"
+	case trusted && q.live.Degraded:
+		q.memory.keptBecause = "one of its members is on a node that is down"
 	case waited >= giveUpAfter:
 		q.memory.keptBecause = "it was not seen empty and unused for long enough"
 	case trusted:

@@ -14,7 +14,7 @@ func (p *pass) expireIfIdle(q *queuePlan) bool {
 		p.plan.NeedsStatistics = true
 		// The figures lag, so the queue may have been in use for a tick longer than they show.
 		needed := max(q.ExpiresWhenIdle+statisticsTick, quietWindow)
-		if p.seenIdleFor(q.Name) >= needed && p.dependent(q) == "" && p.deadLettersInto(q) == "" {
+		if p.seenIdleFor(q.Name) >= needed && !q.live.Degraded && p.dependent(q) == "" && p.deadLettersInto(q) == "" {
 			p.watch(q.Name)
 			q.Settled = false
 			q.wait(v1alpha1.ReasonProgressing, "queue %q has been empty and unused for %s, and is about to expire",

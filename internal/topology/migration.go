@@ -134,6 +134,10 @@ func (p *pass) mayReplace(m *migration) bool {
 	if !m.suitsType(fresh.Type) {
 		return false
 	}
+	if m.live.Degraded {
+		m.wait(v1alpha1.ReasonQueueDown, degradedMessage, m.Name)
+		return false
+	}
 	if source := p.deadLetterSource(Binding{RoutingKey: m.Name}, m.Name); source != "" {
 		m.wait(v1alpha1.ReasonQueueInUse, "queue %q cannot be replaced while queue %q dead-letters straight to it, through the default exchange", m.Name, source)
 		return false

@@ -144,6 +144,11 @@ func (p *pass) refill(m *migration) bool {
 		m.enter(v1alpha1.MigrationFinishing)
 		emptied = m.memory.migration.emptied
 	}
+	for _, name := range m.record.Migration.Buffers {
+		if buffer := p.snapshot.Queues[name]; buffer != nil && buffer.Degraded {
+			m.wait(v1alpha1.ReasonQueueDown, degradedMessage, name)
+		}
+	}
 	m.say("it has its messages back, and its buffers go once they are empty")
 	if m.live == nil || !p.transferBindings(m, m.incoming.Name, m.Name) {
 		return true

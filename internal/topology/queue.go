@@ -58,7 +58,10 @@ func (p *pass) planQueue(q *queuePlan) {
 	}
 }
 
-const downMessage = "queue %q exists, but its node is down or it lacks a quorum"
+const (
+	downMessage     = "queue %q exists, but its node is down or it lacks a quorum"
+	degradedMessage = "queue %q has a member on a node that is down, and cannot safely be replaced or removed until that is back or has left the cluster"
+)
 
 // isUsable reports whether Warren can work on a live queue, and tells the object if not.
 func (p *pass) isUsable(who *party, live *Queue) bool {

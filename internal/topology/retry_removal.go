@@ -67,6 +67,9 @@ func (p *pass) removeExchange(exchange Exchange, who *party) {
 
 // retire deletes a queue that nothing routes to any more, once it has been seen empty for long enough.
 func (p *pass) retire(queue *Queue, who *party) {
+	if queue.Degraded {
+		return
+	}
 	since := p.since("retired " + queue.Name)
 	if seen := p.activity[queue.Name]; seen != nil && (seen.Messages > 0 || seen.Consumers > 0) {
 		p.plan.NeedsStatistics = true // Its messages may wait for hours, so a look at each poll is enough.

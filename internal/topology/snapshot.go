@@ -43,6 +43,9 @@ type Queue struct {
 	Exclusive bool
 	// Down is true while the queue's node is away or it lacks a quorum.
 	Down bool
+	// Degraded is true while a quorum queue lacks one of its members. It must not be deleted then: that
+	// member would come back with the old log, and take over or break any new queue of the same name.
+	Degraded bool
 	// Policy names the policy that the broker applies to the queue.
 	Policy string
 }

@@ -82,6 +82,36 @@ var _ = It("A classic queue whose node is down is not taken for deleted, expired
 	Expect(t.vhost.Bindings()).To(ConsistOf(bindings))
 })
 
+var _ = It("A quorum queue that lacks a member is neither replaced nor removed", Label("cluster", "member-down"), func() {
+	site := newSite().detectRaces()
+	cluster := site.formCluster()
+	t := site.newTenant(cluster.Nodes[0], cluster.Nodes[0].Plain)
+	site.startOperator()
+	quorum := func(name string, spec queueSpec) *v1alpha1.ExpiringQueue {
+		spec.Type, spec.MessageTTL = v1alpha1.QueueTypeQuorum, "1h"
+		return t.newQueue(name, spec)
+	}
+	migrated := quorum("migrated", queueSpec{UpdateStrategy: v1alpha1.UpdateMigrate})
+	ifEmpty := quorum("if-empty", queueSpec{DeletionPolicy: v1alpha1.DeletionDeleteIfEmpty})
+	idle := quorum("idle", queueSpec{Expires: "1h", ExpireWhen: v1alpha1.ExpireWhenUnusedAndEmpty})
+	t.createReady(migrated, ifEmpty, idle)
+	Expect(t.vhost.Fill(migrated.Name, backlog)).To(Succeed())
+
+	Expect(cluster.Nodes[2].Kill()).To(Succeed())
+	Expect(t.edit(migrated, func() { migrated.Spec.MessageTTL = "2h" })).To(Succeed())
+	Expect(t.edit(idle, func() { idle.Spec.Expires = "1s" })).To(Succeed())
+	t.remove(ifEmpty)
+	t.awaitReason(migrated, v1alpha1.ReasonQueueDown)
+	Consistently(t.vhost.Queues, 5*statisticsLag).Should(ConsistOf(
+		HaveField("Name", ifEmpty.Name), HaveField("Name", idle.Name),
+		And(HaveField("Name", migrated.Name), HaveField("Arguments", HaveKeyWithValue("x-message-ttl", 3_600_000)))))
+
+	Expect(cluster.Nodes[2].Boot(ctx)).To(Succeed())
+	t.awaitReason(idle, v1alpha1.ReasonExpired)
+	t.awaitReason(migrated, v1alpha1.ReasonInSync)
+	Expect(t.vhost.Drain(migrated.Name)).To(HaveLen(backlog))
+})
+
 // distortion is one way for the management API to be wrong.
 type distortion struct {
 	name    string

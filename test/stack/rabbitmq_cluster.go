@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -54,6 +55,10 @@ func (c *Cluster) form(ctx context.Context) error {
 			}
 		}
 		joiner.Admin = first.Admin
+		// Killed before its first orderly stop, a node can come back with the metadata that it had before it joined.
+		if err := cmp.Or(joiner.Shutdown(), joiner.Boot(ctx)); err != nil {
+			return err
+		}
 	}
 	return errors.Join(
 		c.balance(&c.Service.Plain.AMQPPort, func(e Endpoint) int { return e.AMQPPort }),
