@@ -25,8 +25,6 @@ import (
 	"github.com/warren-operator/warren/controllers"
 )
 
-// +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
-// +kubebuilder:rbac:roleName=warren-leader-election,namespace=warren-system,groups="",resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 
 type flags struct {
@@ -79,13 +77,20 @@ func run(ctx context.Context, f flags) error {
 	if err != nil {
 		return fmt.Errorf("cannot find a cluster: %w", err)
 	}
-	options, err := managerOptions(f)
+	lease := &tenure{}
+	options, err := managerOptions(f, lease)
 	if err != nil {
 		return err
 	}
 	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		return err
+	}
+	f.Deposed = func() bool { return f.leaderElect && lease.hasLapsed() }
+	if f.leaderElect {
+		if err := lease.open(manager, f.leaseNamespace, f.leaseName); err != nil {
+			return err
+		}
 	}
 	if f.Installation == "" {
 		var system corev1.Namespace
@@ -111,17 +116,19 @@ func run(ctx context.Context, f flags) error {
 	return manager.Start(ctx)
 }
 
-func managerOptions(f flags) (ctrl.Options, error) {
+func managerOptions(f flags, lease *tenure) (ctrl.Options, error) {
 	options := ctrl.Options{
-		Scheme:                        runtime.NewScheme(),
-		Metrics:                       metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.secureMetrics},
-		HealthProbeBindAddress:        f.probeAddress,
-		PprofBindAddress:              f.pprofAddress,
-		LeaderElection:                f.leaderElect,
-		LeaderElectionID:              f.leaseName,
-		LeaderElectionNamespace:       f.leaseNamespace,
-		LeaderElectionReleaseOnCancel: true,
-		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Scheme:                              runtime.NewScheme(),
+		Metrics:                             metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.secureMetrics},
+		HealthProbeBindAddress:              f.probeAddress,
+		PprofBindAddress:                    f.pprofAddress,
+		LeaderElection:                      f.leaderElect,
+		LeaderElectionID:                    f.leaseName,
+		LeaderElectionResourceLockInterface: lease,
+		LeaseDuration:                       new(leaseDuration),
+		RenewDeadline:                       new(renewDeadline),
+		LeaderElectionReleaseOnCancel:       true,
+		Cache:                               cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 	}
 	if f.secureMetrics {
 		options.Metrics.FilterProvider = onlyAuthorized

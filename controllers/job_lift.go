@@ -95,15 +95,23 @@ func (r *jobRun) liftLimit(queue *sweep.Queue, timeout time.Duration) error {
 	if err != nil {
 		return err
 	}
+	if err := queue.PinLift(); err != nil {
+		return err
+	}
 	r.setLift(true)
+	// A pass that is under way may be about to end an earlier job's lift, which must not be taken for this one.
+	if err := r.awaitWorker(ctx); err != nil {
+		return err
+	}
 	if err := poll(ctx, func() (bool, error) { return queue.Lifted(ctx) }); err != nil {
 		return err
 	}
+	// A policy shows in the management API before the queue has taken it in,
+	// but the request that writes it is answered after that, and so before the next pass.
 	return r.awaitWorker(ctx)
 }
 
-// awaitWorker waits until the vhost's worker begins a pass. A policy shows in the management API before the
-// queue has taken it in, but the request that writes it is answered after that, and so before the next pass.
+// awaitWorker waits until the vhost's worker begins a pass.
 func (r *jobRun) awaitWorker(ctx context.Context) error {
 	key := r.state.place.key()
 	r.mutex.Lock()
@@ -125,6 +133,9 @@ func (r *jobRun) awaitWorker(ctx context.Context) error {
 func (r *jobRun) restoreLimit(queue *sweep.Queue) error {
 	if !r.state.lifted {
 		return nil
+	}
+	if err := queue.UnpinLift(); err != nil {
+		return err
 	}
 	place := r.state.place
 	r.setLift(false)

@@ -31,6 +31,8 @@ type Options struct {
 	BrokerSelector labels.Selector
 	// ServesMetrics is false when nobody can ask for them, so that no messages need be counted.
 	ServesMetrics bool
+	// Deposed reports whether another replica may be the leader by now.
+	Deposed func() bool
 }
 
 // core is what the reconcilers share. It is also the workers' view of Kubernetes.

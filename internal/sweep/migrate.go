@@ -46,6 +46,9 @@ func MoveAll(ctx context.Context, vhost Vhost, from, to string, intoBuffer bool)
 		job.Republish = true // No message survives a move, so none is given back on purpose.
 		admission, err = queue.Admit(ctx, job)
 	}
+	if err == nil && admission.NeedsLift {
+		err = queue.PinLift()
+	}
 	for walks := 0; err == nil && walks < maxWalks; walks++ {
 		var tally Tally
 		if tally, err = queue.Run(ctx, job, admission); err == nil && tally.Ready < caughtUp && tally.Done >= tally.Ready {

@@ -33,6 +33,7 @@ type Queue struct {
 	vhost  Vhost
 	name   string
 	intake *broker.Intake
+	pinned bool
 
 	// mutex guards control, the channel for declaring and counting.
 	mutex   sync.Mutex
@@ -46,24 +47,47 @@ func Lock(ctx context.Context, vhost Vhost, name string) (*Queue, error) {
 		return nil, err
 	}
 	q := &Queue{vhost: vhost, name: name, intake: intake}
-	err = q.call(func(channel *amqp.Channel) error {
-		lock := "warren.lock." + topology.Digest(name)
-		_, err := channel.QueueDeclare(lock, false, false, true, false, amqp.Table{topology.ArgQueueType: topology.Classic})
+	if err := q.own(topology.LockName(name)); err != nil {
+		q.Close()
+		return nil, err
+	}
+	return q, nil
+}
+
+// own declares an exclusive queue, which shows to every process for as long as the connection lasts.
+func (q *Queue) own(name string) error {
+	err := q.call(func(channel *amqp.Channel) error {
+		_, err := channel.QueueDeclare(name, false, false, true, false, amqp.Table{topology.ArgQueueType: topology.Classic})
 		if err == nil {
-			// A consumer keeps a catch-all policy's expiry off the lock.
-			_, err = channel.Consume(lock, "", true, false, false, false, nil)
+			// A consumer keeps a catch-all policy's expiry off the queue.
+			_, err = channel.Consume(name, "", true, false, false, false, nil)
 		}
+		q.control = nil // A later refusal closes its channel, which must not end that consumer.
 		return err
 	})
-	if err == nil {
-		q.control = nil // A refusal closes its channel, which must not end that consumer.
-		return q, nil
-	}
-	q.Close()
 	if hasCode(err, amqp.ResourceLocked) {
-		return nil, Fail(v1alpha1.ReasonQueueBusy, "another job is at work on queue %q", name)
+		return Fail(v1alpha1.ReasonQueueBusy, "another job is at work on queue %q", q.name)
 	}
-	return nil, broker.Explain(err)
+	return broker.Explain(err)
+}
+
+// PinLift keeps every operator from ending a lift of the queue's delivery limit, until UnpinLift or Close.
+func (q *Queue) PinLift() error {
+	err := q.own(topology.LiftPinName(q.name))
+	q.pinned = err == nil
+	return err
+}
+
+// UnpinLift must not be called before all messages are back in the queue.
+func (q *Queue) UnpinLift() error {
+	if !q.pinned {
+		return nil
+	}
+	return broker.Explain(q.call(func(channel *amqp.Channel) error {
+		_, err := channel.QueueDelete(topology.LiftPinName(q.name), false, false, false)
+		q.pinned = err != nil
+		return err
+	}))
 }
 
 // Close gives up the lock.

@@ -130,9 +130,7 @@ func (pl *Planner) Plan(desired *Desired, snapshot *Snapshot) Plan {
 		p.followBeneath(queue)
 	}
 	p.dismantleOrphans()
-	for _, name := range desired.Lifts {
-		p.lift(name)
-	}
+	p.planLifts()
 	p.planPolicies()
 	for _, queue := range queues {
 		p.finishQueue(queue)

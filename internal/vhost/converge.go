@@ -18,7 +18,7 @@ const maxRounds = 12
 
 var (
 	errNoEffect   = errors.New("the broker accepted the change, but it does not show")
-	errSuperseded = errors.New("the object has changed")
+	errSuperseded = errors.New("an object has changed, or another replica leads")
 )
 
 // converge reads, plans and applies until nothing is left to do. So every change is read back before it is reported.
@@ -38,6 +38,9 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 		snapshot, err := w.read(ctx, desired, polling && round == 0)
 		if err != nil {
 			return err
+		}
+		if !w.site.pool.cluster.Leads() {
+			break
 		}
 		plan := w.planner.Plan(desired, snapshot)
 		for _, step := range plan.Steps {
@@ -130,12 +133,8 @@ func (w *worker) withoutRefused(plan *topology.Plan) []*topology.Step {
 func (w *worker) apply(ctx context.Context, steps []*topology.Step) (map[string]bool, error) {
 	applied := make(map[string]bool, len(steps))
 	for len(steps) > 0 {
-		count := 1
-		for count < len(steps) && steps[count].Action == steps[0].Action && (count < broker.Concurrency || !steps[0].Destructive()) {
-			count++
-		}
-		batch := steps[:count]
-		steps = steps[count:]
+		batch := firstBatch(steps)
+		steps = steps[len(batch):]
 		if err := w.confirm(ctx, batch); err != nil {
 			return nil, err
 		}
@@ -159,8 +158,23 @@ func (w *worker) apply(ctx context.Context, steps []*topology.Step) (map[string]
 	return applied, nil
 }
 
+// firstBatch gives the steps that can run on one confirmation. Those that can cost messages start right after theirs.
+func firstBatch(steps []*topology.Step) []*topology.Step {
+	most := len(steps)
+	if steps[0].Action.OnPolicy() {
+		most = 1
+	} else if steps[0].Destructive() {
+		most = min(most, broker.Concurrency)
+	}
+	count := 1
+	for count < most && steps[count].Action == steps[0].Action {
+		count++
+	}
+	return steps[:count]
+}
+
 // confirm reads the objects behind destructive steps again, since a cache can be behind,
-// and asks for each queue that a step takes for gone.
+// asks for each queue that a step takes for gone, and last checks that this process still leads.
 func (w *worker) confirm(ctx context.Context, batch []*topology.Step) error {
 	confirmed := map[topology.Ref]bool{}
 	for _, step := range batch {
@@ -180,6 +194,9 @@ func (w *worker) confirm(ctx context.Context, batch []*topology.Step) error {
 			}
 			confirmed[cause.Ref] = true
 		}
+	}
+	if !w.site.pool.cluster.Leads() {
+		return errSuperseded
 	}
 	return nil
 }

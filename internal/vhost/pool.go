@@ -27,6 +27,8 @@ type Cluster interface {
 	Desired(ctx context.Context, key Key) (*topology.Desired, error)
 	// Unchanged reads an object uncached, and reports whether it is still at the generation in ref.
 	Unchanged(ctx context.Context, ref topology.Ref) (bool, error)
+	// Leads reports whether this process may still change a broker. It does no I/O.
+	Leads() bool
 	// Wake has an object reconciled, because its outcome has changed.
 	Wake(ref topology.Ref)
 	// WakeLater is Wake behind all other work.

@@ -99,6 +99,19 @@ var _ = DescribeTableSubtree("A job that is hit", func(queueType v1alpha1.QueueT
 		expectNoLoss(multipleOf(2))
 	})
 
+	It("by a second operator that also takes itself for the leader, loses nothing", func() {
+		s.startOperator()
+		s.readyQueue("bystander", queueSpec{}) // This has both of them poll the vhost.
+		job := create(s.newReplay("replay", replaySpec{JobSpec: jobSpec{Match: everyNth(20)}, To: toQueue("next"), RatePerSecond: new(int32(20))}))
+		soon(s.depth("next")).ShouldNot(BeZero())
+		if queueType == v1alpha1.QueueTypeQuorum {
+			Consistently(s.vhost.PolicyOf, 3*time.Second, 20*time.Millisecond).WithArguments("orders").ShouldNot(define("delivery-limit", 1))
+		}
+		Expect(finish(job)).To(haveReplayed(depth / 20))
+		Eventually(s.warrenPolicies).Should(BeEmpty())
+		expectNoLoss(multipleOf(20))
+	})
+
 	It("by a graceful stop, doubles nothing and counts exactly", func() {
 		job := create(s.newReplay("replay", replaySpec{JobSpec: jobSpec{Match: everyNth(2)}, To: toQueue("next"), RatePerSecond: new(int32(20))}))
 		soon(s.depth("next")).Should(BeNumerically(">", 20))

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"maps"
 	"net/http"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -95,6 +96,22 @@ var _ = Describe("The operator", func() {
 		s.readyQueue("after", queueSpec{})
 		Expect(holder()).NotTo(Equal(firstHolder))
 		Eventually(s.exists("before")).Should(BeTrue())
+	})
+
+	It("changes nothing once it has been frozen for longer than its Lease lasts", anyVersion, func() {
+		s := newEmptyScenario()
+		s.connect(rabbitMQ.Plain)
+		elect := []string{"--leader-elect", "--leader-election-namespace=" + s.namespace}
+		deposed := s.startOperator(elect...)
+		s.readyQueue("before", queueSpec{})
+		Expect(deposed.Signal(syscall.SIGSTOP)).To(Succeed())
+		successor := s.startOperator(elect...)
+		s.readyQueue("after", queueSpec{})
+
+		successor.Kill()
+		Expect(s.vhost.DeleteQueue("before")).To(Succeed())
+		Expect(deposed.Signal(syscall.SIGCONT)).To(Succeed())
+		Consistently(s.exists("before"), 5*time.Second).Should(BeFalse())
 	})
 
 	It("shows its objects to kubectl by short name and category", func() {

@@ -167,7 +167,7 @@ func (w *workload) audit() {
 	}()
 
 	time.Sleep(longestWait)
-	Eventually(w.collect, patience/2).Should(HaveField("Lost", BeEmpty()))
+	Eventually(w.collect, patience/2).Should(HaveField("Lost", BeEmpty()), w.describeLoss)
 
 	for i := range destroying {
 		w.expectTruePurge(&destroying[i])
@@ -184,6 +184,17 @@ func (w *workload) audit() {
 	Expect(w.migrations.Load()).To(BeNumerically(">=", w.migratedLanes()))
 	Expect(all.purges.Items).NotTo(BeEmpty())
 	Expect(all.replays.Items).NotTo(BeEmpty())
+}
+
+func (w *workload) describeLoss() string {
+	var lines []string
+	for _, id := range w.ledger.Balance().Lost {
+		lines = append(lines, w.ledger.Trace(id))
+	}
+	for _, queue := range must(w.vhost.Queues()) {
+		lines = append(lines, fmt.Sprintf("queue %s holds %d", queue.Name, queue.Messages))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // expectTruePurge checks that a purge which says Complete left no match behind, and counted what it removed.

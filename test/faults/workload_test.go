@@ -64,6 +64,10 @@ func startWorkload(t *tenant, lanes []*lane, maxMigrations int) *workload {
 	var objects []object
 	for _, l := range lanes {
 		spec := queueSpec{Type: l.queueType, MessageTTL: "1d", ApplyAs: v1alpha1.ApplyAsPolicy}
+		if l.purged && l.queueType == v1alpha1.QueueTypeQuorum {
+			// The backlog is soon past this limit, so that any walk without the lift shows as a loss.
+			spec.DeliveryLimit = new(int32(1))
+		}
 		if l.migrated {
 			spec.ApplyAs, spec.UpdateStrategy = v1alpha1.ApplyAsArguments, v1alpha1.UpdateMigrate
 		}

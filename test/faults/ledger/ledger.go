@@ -36,6 +36,7 @@ const (
 
 type entry struct {
 	confirmed, removable bool
+	confirmedAt          time.Time
 	// found is where the message was first found, and copies how often.
 	found  Fate
 	copies int
@@ -71,7 +72,7 @@ func (l *Ledger) update(id ID, change func(*entry)) {
 
 // Confirm records that the broker has taken responsibility for a message.
 func (l *Ledger) Confirm(id ID) {
-	l.update(id, func(e *entry) { e.confirmed = true })
+	l.update(id, func(e *entry) { e.confirmed, e.confirmedAt = true, time.Now() })
 }
 
 // AllowRemoval records that a manifest asked for a message to go.
@@ -121,6 +122,16 @@ func (l *Ledger) Find(id ID, where Fate) {
 func (l *Ledger) FateOf(id ID) (fate Fate) {
 	l.update(id, func(e *entry) { fate = l.fate(e) })
 	return fate
+}
+
+// Trace says when a message was last heard of, to find the fault that lost it.
+func (l *Ledger) Trace(id ID) (trace string) {
+	l.update(id, func(e *entry) {
+		if trace = fmt.Sprintf("%s confirmed at %s", id, e.confirmedAt.Format(time.StampMilli)); !e.hopBegan.IsZero() {
+			trace += ", last rejected at " + e.hopBegan.Format(time.StampMilli)
+		}
+	})
+	return trace
 }
 
 func (l *Ledger) fate(e *entry) Fate {
