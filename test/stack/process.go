@@ -185,4 +185,3 @@ func (p *Process) PeakMemory() (int64, error) {
 	}
 	return int64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), nil //nolint:unconvert // 32 bits on some systems.
 }
-

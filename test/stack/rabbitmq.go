@@ -54,10 +54,11 @@ type RabbitMQ struct {
 
 // StartRabbitMQ starts a broker: in a container if an image is named or micromamba is missing, else as a process.
 func StartRabbitMQ(ctx context.Context) (*RabbitMQ, error) {
-	return startRabbitMQ(ctx, node{})
+	return startRabbitMQ(ctx, nil)
 }
 
-func startRabbitMQ(ctx context.Context, node node) (*RabbitMQ, error) {
+// startRabbitMQ starts a node that joins the cluster of seed, or stands alone if that is nil.
+func startRabbitMQ(ctx context.Context, seed *RabbitMQ) (*RabbitMQ, error) {
 	certificates, err := NewCertificates()
 	if err != nil {
 		return nil, err
@@ -67,7 +68,9 @@ func startRabbitMQ(ctx context.Context, node node) (*RabbitMQ, error) {
 		Certificates: certificates,
 		Admin:        User{Name: "admin", Password: rand.Text()},
 		stop:         func() error { return nil },
-		node:         node,
+	}
+	if seed != nil {
+		r.Admin, r.node.seed = seed.Admin, &seed.node
 	}
 	err = ReservePorts(&r.Plain.AMQPPort, &r.Plain.ManagementPort, &r.Secure.AMQPPort, &r.Secure.ManagementPort)
 	if err != nil {

@@ -1,15 +1,11 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
-	"strings"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Cluster is three RabbitMQ nodes behind one address.
@@ -35,28 +31,10 @@ func (c *Cluster) form(ctx context.Context) error {
 	if first.node.server == nil {
 		return errNotAProcess
 	}
-	var starting errgroup.Group
+	// A node joins as it first boots. One that has run alone can come back from a restart with the metadata that it had then.
 	for i := 1; i < len(c.Nodes); i++ {
-		// Nodes find each other through one port mapper, and trust each other by the cookie in HOME.
-		shared := []string{first.node.variable("ERL_EPMD_PORT"), first.node.variable("HOME")}
-		starting.Go(func() (err error) {
-			c.Nodes[i], err = startRabbitMQ(ctx, node{env: shared})
-			return err
-		})
-	}
-	if err := starting.Wait(); err != nil {
-		return err
-	}
-	_, firstName, _ := strings.Cut(first.node.variable("RABBITMQ_NODENAME"), "=")
-	for _, joiner := range c.Nodes[1:] {
-		for _, command := range [][]string{{"stop_app"}, {"reset"}, {"join_cluster", firstName}, {"start_app"}} {
-			if err := joiner.control(ctx, command...); err != nil {
-				return err
-			}
-		}
-		joiner.Admin = first.Admin
-		// Killed before its first orderly stop, a node can come back with the metadata that it had before it joined.
-		if err := cmp.Or(joiner.Shutdown(), joiner.Boot(ctx)); err != nil {
+		var err error
+		if c.Nodes[i], err = startRabbitMQ(ctx, first); err != nil {
 			return err
 		}
 	}

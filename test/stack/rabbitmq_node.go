@@ -14,7 +14,9 @@ var errNotAProcess = errors.New("stopping, clustering and alarms need a broker t
 
 // node is what it takes to start a broker's process again, and to command it.
 type node struct {
-	dir, prefix string
+	name, dir, prefix string
+	// seed is the node whose cluster this one joins, if any.
+	seed *node
 	// env may set a variable twice. The last value counts.
 	env    []string
 	server *Process

@@ -9,6 +9,10 @@ import (
 	"strconv"
 )
 
+const peerDiscovery = `cluster_formation.classic_config.nodes.1 = %s
+cluster_formation.classic_config.nodes.2 = %s
+`
+
 // startProcess runs conda-forge's RabbitMQ with a port mapper of its own, so
 // that it shares nothing with other brokers and leaves no daemon behind.
 func (r *RabbitMQ) startProcess(ctx context.Context) error {
@@ -34,7 +38,12 @@ func (r *RabbitMQ) startProcess(ctx context.Context) error {
 		}
 		return os.RemoveAll(dir)
 	}
-	for name, content := range r.files(dir, Loopback) {
+	r.node.name = fmt.Sprintf("warren%d@localhost", distributionPort)
+	files := r.files(dir, Loopback)
+	if seed := r.node.seed; seed != nil {
+		files["rabbitmq.conf"] = fmt.Appendf(files["rabbitmq.conf"], peerDiscovery, seed.name, r.node.name)
+	}
+	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			return err
 		}
@@ -47,7 +56,7 @@ func (r *RabbitMQ) startProcess(ctx context.Context) error {
 		"ERL_EPMD_PORT=" + strconv.Itoa(epmdPort),
 		// ERL_FLAGS also reaches the short-lived nodes that the broker starts while it boots.
 		"ERL_FLAGS=-kernel inet_dist_use_interface {127,0,0,1} " + noBusyWait,
-		fmt.Sprintf("RABBITMQ_NODENAME=warren%d@localhost", distributionPort),
+		"RABBITMQ_NODENAME=" + r.node.name,
 		"RABBITMQ_DIST_PORT=" + strconv.Itoa(distributionPort),
 		"RABBITMQ_CONFIG_FILE=" + filepath.Join(dir, "rabbitmq.conf"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + filepath.Join(dir, "enabled_plugins"),
@@ -63,7 +72,11 @@ func (r *RabbitMQ) startProcess(ctx context.Context) error {
 	if err := epmd.await(ctx, func() error { return listening(epmdPort) }); err != nil {
 		return err
 	}
-	r.node.dir, r.node.prefix, r.node.env = dir, prefix, append(env, r.node.env...)
+	if seed := r.node.seed; seed != nil {
+		// Nodes find each other through one port mapper, and trust each other by the cookie in HOME.
+		env = append(env, seed.variable("ERL_EPMD_PORT"), seed.variable("HOME"))
+	}
+	r.node.dir, r.node.prefix, r.node.env = dir, prefix, env
 	return r.Boot(ctx)
 }
 
