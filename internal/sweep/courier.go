@@ -122,7 +122,7 @@ func (c *courier) doorTo(ctx context.Context, to topology.Destination) (*door, e
 	}
 	sources, missing, err := c.queue.inspect(ctx, c.job, to)
 	if err = cmp.Or(err, c.open(ctx, &c.matches)); err == nil && missing {
-		if err = c.declare(to.Name); err == nil {
+		if err = c.declare(ctx, to.Name); err == nil {
 			sources, _, err = c.queue.inspect(ctx, c.job, to) // A policy may apply to it.
 		}
 	}
@@ -155,12 +155,15 @@ func limitOf(sources topology.Sources, key string) int64 {
 	return math.MaxInt64
 }
 
-func (c *courier) declare(archive string) error {
+func (c *courier) declare(ctx context.Context, archive string) error {
 	queueType := topology.Classic
 	if c.quorum {
 		queueType = topology.Quorum
 	}
 	_, err := c.matches.QueueDeclare(archive, true, false, false, false, amqp.Table{topology.ArgQueueType: queueType})
+	if err == nil && c.quorum {
+		return Pause(ctx, topology.RootingTime)
+	}
 	return refusedBy(topology.ToQueue(archive), err)
 }
 

@@ -76,7 +76,9 @@ func (a *activity) record(usage Usage, at time.Time) {
 	a.Usage, a.readAt = usage, at
 }
 
-func (a *activity) isEmpty() bool { return a != nil && a.HasStatistics && a.Messages == 0 }
+func (a *activity) hasStatistics() bool { return a != nil && a.HasStatistics }
+
+func (a *activity) isEmpty() bool { return a.hasStatistics() && a.Messages == 0 }
 
 // watch asks for frequent readings, and returns the queue's activity if there is a recent one.
 func (p *pass) watch(name string) (*activity, bool) {

@@ -3,6 +3,8 @@ package topology
 import (
 	"slices"
 	"strings"
+
+	"github.com/warren-operator/warren/api/v1alpha1"
 )
 
 func (p *pass) scratchName(m *migration) string {
@@ -35,7 +37,8 @@ func (p *pass) ensureBuffers(m *migration) bool {
 			p.add(Step{Action: DeclareQueue, Queue: buffer}, m.party, "")
 		}
 		p.shield(m.party, buffer, nil)
-		ready = ready && live != nil && !live.Down && PolicyOwner(live.Policy) == p.desired.Owner
+		rooted := p.isRooted(m.party, v1alpha1.ReasonMigrating, buffer.Name, m.Name)
+		ready = ready && rooted && !live.Down && PolicyOwner(live.Policy) == p.desired.Owner
 	}
 	return p.ensureBinding(m.party, Binding{Source: m.rescue.Name, Destination: ToQueue(m.backlog.Name)}) == nil && ready
 }

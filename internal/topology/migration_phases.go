@@ -129,16 +129,17 @@ func (p *pass) refill(m *migration) bool {
 	if m.phase() != v1alpha1.MigrationFinishing {
 		stored := m.enter(v1alpha1.MigrationRefilling)
 		emptied = m.memory.migration.emptied
+		rooted := p.isRooted(m.party, v1alpha1.ReasonMigrating, m.Name, m.incoming.Name)
 		m.say("moving its messages back")
 		for _, buffer := range []string{m.backlog.Name, m.incoming.Name} {
 			if p.snapshot.Queues[buffer] != nil {
 				p.shield(m.party, *p.snapshot.Queues[buffer], nil)
-				if !emptied[buffer] && m.moves == nil && stored {
+				if !emptied[buffer] && m.moves == nil && stored && rooted {
 					m.move(buffer, m.Name)
 				}
 			}
 		}
-		if !stored || m.moves != nil || m.live == nil {
+		if !stored || !rooted || m.moves != nil {
 			return false
 		}
 		m.enter(v1alpha1.MigrationFinishing)

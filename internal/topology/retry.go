@@ -176,6 +176,10 @@ func (p *pass) buildLadder(r *retryPlan, s *stack) *ladder {
 	if l.drops {
 		p.ensureLadderQueue(r, sinkQueue)
 	}
+	if p.awaitsNewRungs(r, l) {
+		p.mendLadder(r, l)
+		return l
+	}
 	for _, binding := range l.bindings {
 		p.ensureBinding(r.party, binding)
 	}
@@ -183,6 +187,23 @@ func (p *pass) buildLadder(r *retryPlan, s *stack) *ladder {
 		p.pruneLadder(r, l)
 	}
 	return l
+}
+
+// awaitsNewRungs keeps the old schedule in force until the wait queues of an edit can be trusted with messages.
+func (p *pass) awaitsNewRungs(r *retryPlan, l *ladder) (waits bool) {
+	if r.Settled || r.Deleting || p.retryPolicyOf(l.queue) == nil {
+		return false
+	}
+	if !slices.ContainsFunc(l.rungs, func(rung Queue) bool { return len(p.bindingsTo[ToQueue(rung.Name)]) == 0 }) {
+		return false
+	}
+	for _, rung := range l.rungs {
+		isNew := rung.Type == Quorum && !slices.Contains(r.record.WaitQueues, rung.Name)
+		if isNew && !p.isRooted(r.party, v1alpha1.ReasonProgressing, rung.Name, l.queue) {
+			waits = true
+		}
+	}
+	return waits
 }
 
 // mendLadder keeps whole the routes of a ladder that is in use and may not be

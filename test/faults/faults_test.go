@@ -179,6 +179,10 @@ func (s *storm) takeDown(node *stack.RabbitMQ, stop func(*stack.RabbitMQ) error,
 	from := time.Now().Add(-5 * time.Second)
 	Expect(stop(node)).To(Succeed())
 	time.Sleep(s.upTo(longest))
-	Expect(node.Boot(ctx)).To(Succeed())
+	if len(s.nodes) == 1 {
+		s.bootAlone(node)
+	} else {
+		Expect(node.Boot(ctx)).To(Succeed())
+	}
 	s.ledger.Outage(from, time.Now())
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
+	"github.com/warren-operator/warren/internal/topology"
 	"github.com/warren-operator/warren/test/faults/ledger"
 )
 
@@ -76,6 +77,7 @@ func startWorkload(t *tenant, lanes []*lane, maxMigrations int) *workload {
 		}
 	}
 	t.createReady(objects...)
+	time.Sleep(topology.RootingTime) // Before that, RabbitMQ itself can lose what it has confirmed.
 
 	w.traffic, w.people = startTraffic(t.vhost, w.ledger, lanes), newBackground()
 	for i, l := range lanes {
