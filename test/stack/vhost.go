@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // Vhost is an administrator's access to one virtual host. Its reads are current,
@@ -80,7 +81,19 @@ type Queue struct {
 
 // Queues lists the vhost's queues.
 func (v *Vhost) Queues() ([]Queue, error) {
-	return get[[]Queue](v.broker, v.path("queues")+"?disable_stats=true&enable_queue_totals=true")
+	list := v.path("queues") + "?disable_stats=true"
+	for range 30 {
+		began := time.Now()
+		counted, err := get[[]Queue](v.broker, list+"&enable_queue_totals=true")
+		if err != nil || time.Since(began) < time.Second {
+			return counted, err
+		}
+		// When a queue takes a second to count, RabbitMQ answers with those that it has so far.
+		if all, err := get[[]Queue](v.broker, list); err != nil || len(all) <= len(counted) {
+			return counted, err
+		}
+	}
+	return nil, errors.New("the broker keeps leaving queues out of its list")
 }
 
 // Queue finds one queue, or fails with ErrNotFound.
