@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -110,7 +112,9 @@ var _ = Describe("A team in another namespace", func() {
 		Expect(s.vhost.Fill("bank", 1)).To(Succeed())
 		Expect(s.vhost.DeclareExchange("events", "fanout")).To(Succeed())
 		Expect(s.vhost.Publish("", "shop.orders", amqp.Publishing{Headers: amqp.Table{
-			"x-death": []any{amqp.Table{"queue": "bank", "reason": "rejected", "count": int64(1), "exchange": "", "routing-keys": []any{"bank"}}},
+			"x-death": []any{amqp.Table{
+				"queue": "bank", "reason": "rejected", "count": int64(1), "time": time.Now(), "exchange": "", "routing-keys": []any{"bank"},
+			}},
 		}})).To(Succeed())
 
 		expectDenied(teamPurge("target", "bank", nil), `"bank"`, "spec.access[0]")

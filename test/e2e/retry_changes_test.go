@@ -17,15 +17,21 @@ var _ = DescribeTableSubtree("Changing a RetryPolicy", func(queueType v1alpha1.Q
 
 	It("loses none of thousands of waiting messages through edits and deletion, and leaves nothing behind", func() {
 		const batch = 500
-		_, policy := s.retriedOrders(plain, waits("20s", "1h"))
-		for round, schedule := range [][]v1alpha1.Interval{{"22s", "1h", "2h"}, {"18s"}, {"19s", "1m"}, nil} {
-			Expect(s.vhost.Publish("", "orders", numbered(round*batch, batch)...)).To(Succeed())
-			s.rejectNext("orders", batch)
+		_, policy := s.retriedOrders(plain, waits("30s", "1h"))
+		// All are delivered before the first comes back, so none is rejected twice however long the edits take.
+		Expect(s.vhost.Fill("orders", 4*batch)).To(Succeed())
+		consumer := s.consume("orders", 4*batch)
+		for _, schedule := range [][]v1alpha1.Interval{{"32s", "1h", "2h"}, {"18s"}, {"19s", "1m"}, nil} {
+			for range batch {
+				Expect(must(consumer.Next()).Reject(false)).To(Succeed())
+			}
 			if schedule != nil {
 				edit(policy, func() { policy.Spec.Intervals = schedule })
 				await(policy, beInSync(), HaveField("Status.Schedule", HaveLen(len(schedule))))
 			}
 		}
+		Eventually(s.depth("orders.retry.1-19s")).Should(BeNumerically(">=", batch))
+		consumer.Close()
 		Expect(k8s.Delete(ctx, policy)).To(Succeed())
 
 		Eventually(s.depth("orders")).Should(BeNumerically(">=", 4*batch))
