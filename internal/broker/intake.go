@@ -3,8 +3,11 @@ package broker
 import (
 	"context"
 	"net"
+	"reflect"
 	"sync/atomic"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // readAhead is how many bytes an Intake reads beyond what its user has dealt with.
@@ -41,6 +44,16 @@ func (i *Intake) Hungry() { i.valve.busy.Store(false) }
 func (i *Intake) CaughtUp() {
 	i.valve.ahead.Store(0)
 	i.Hungry()
+}
+
+// ForgetLastMessage frees the message that a channel received last. The library keeps that until the next
+// one comes, which for a channel that only holds is never, and it has no call to let go. So this clears its
+// private fields. The broker must have answered the cancel of the channel's consumer.
+func ForgetLastMessage(channel *amqp.Channel) {
+	for _, name := range []string{"message", "header", "body"} {
+		field := reflect.ValueOf(channel).Elem().FieldByName(name)
+		reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().SetZero()
+	}
 }
 
 // valve is a socket whose reads wait while too much has been read ahead.

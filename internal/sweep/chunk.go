@@ -70,7 +70,10 @@ func (w *walk) take(count int64, visit func(*chunk, *amqp.Delivery)) error {
 			if !open && cancelled == nil {
 				return cmp.Or(c.lost(), w.queue.notFound())
 			} else if !open {
-				return broker.Explain(<-cancelled)
+				if err = <-cancelled; err == nil {
+					broker.ForgetLastMessage(channel)
+				}
+				return broker.Explain(err)
 			}
 			w.queue.intake.Busy(len(message.Body))
 			c.taken++

@@ -57,6 +57,13 @@ func (s *scenario) expectToHold(queue string, want []amqp.Publishing, about stri
 	}
 }
 
+func (s *scenario) expectPeakBelow(limit int64, why string) {
+	GinkgoHelper()
+	peak := must(s.operator.PeakMemory())
+	AddReportEntry("peak MiB", peak>>20)
+	Expect(peak).To(BeNumerically("<", limit), why)
+}
+
 // lock takes a queue for the engine alone, with no operator.
 func (s *scenario) lock(queue string) *sweep.Queue {
 	GinkgoHelper()
@@ -166,6 +173,19 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 		Expect(s.vhost.Drain("orders")).To(And(HaveLen(101), HaveEach(HaveField("Redelivered", false))))
 	})
 
+	It("keeps the operator small while it holds survivors of 16 MiB", func() {
+		const large = 24
+		s := newScenario()
+		s.declareFilled("orders", queueType, 0)
+		body := bytes.Repeat([]byte{'x'}, 16<<20)
+		for i := range large {
+			Expect(s.vhost.Publish("", "orders", amqp.Publishing{MessageId: strconv.Itoa(i), Body: body})).To(Succeed())
+		}
+		Expect(s.purge("none", jobSpec{Match: where("body.startsWith('y')")})).To(count("Scanned", large))
+		Expect(s.vhost.Depth("orders")).To(Equal(large))
+		s.expectPeakBelow(320<<20, "the bodies alone are 384 MiB")
+	})
+
 	It("keeps the operator small when messages of 16 MiB follow small ones", func() {
 		const small, large = 300, 24
 		s := newScenario()
@@ -179,8 +199,6 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 		Expect(s.replay("large", replaySpec{
 			JobSpec: jobSpec{Match: where("body.startsWith('x')")}, To: toQueue("next"), RatePerSecond: new(int32(4)),
 		})).To(haveReplayed(large))
-		peak := must(s.operator.PeakMemory())
-		AddReportEntry("peak MiB", peak>>20)
-		Expect(peak).To(BeNumerically("<", 320<<20), "the bodies alone are 384 MiB")
+		s.expectPeakBelow(320<<20, "the bodies alone are 384 MiB")
 	})
 }, bothTypes)
