@@ -86,8 +86,9 @@ func run(ctx context.Context, f flags) error {
 	if err != nil {
 		return err
 	}
-	f.Deposed = func() bool { return f.leaderElect && lease.hasLapsed() }
+	f.Leadership = unopposed{}
 	if f.leaderElect {
+		f.Leadership = lease
 		if err := lease.open(manager, f.leaseNamespace, f.leaseName); err != nil {
 			return err
 		}

@@ -68,9 +68,6 @@ func (c *core) Unchanged(ctx context.Context, ref topology.Ref) (bool, error) {
 	return refOf(ref.Kind, current) == ref, nil
 }
 
-// Leads reports whether this process may still change a broker.
-func (c *core) Leads() bool { return !c.Deposed() }
-
 // claimOf gives the part of a claim that all kinds share. invalid is why the spec cannot work, if it cannot.
 func claimOf(kind string, obj client.Object, suspend bool, denied, invalid error) topology.Claim {
 	claim := topology.Claim{Ref: refOf(kind, obj), CreatedAt: obj.GetCreationTimestamp().Time, Deleting: obj.GetDeletionTimestamp() != nil}

@@ -31,8 +31,7 @@ type Options struct {
 	BrokerSelector labels.Selector
 	// ServesMetrics is false when nobody can ask for them, so that no messages need be counted.
 	ServesMetrics bool
-	// Deposed reports whether another replica may be the leader by now.
-	Deposed func() bool
+	vhost.Leadership
 }
 
 // core is what the reconcilers share. It is also the workers' view of Kubernetes.

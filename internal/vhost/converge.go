@@ -39,7 +39,7 @@ func (w *worker) converge(ctx context.Context, desired *topology.Desired) error 
 		if err != nil {
 			return err
 		}
-		if !w.site.pool.cluster.Leads() {
+		if !w.site.pool.cluster.HasLedSince(w.passBegan) {
 			break
 		}
 		plan := w.planner.Plan(desired, snapshot)
@@ -195,7 +195,7 @@ func (w *worker) confirm(ctx context.Context, batch []*topology.Step) error {
 			confirmed[cause.Ref] = true
 		}
 	}
-	if !w.site.pool.cluster.Leads() {
+	if cluster := w.site.pool.cluster; !cluster.HoldsLease(ctx) || !cluster.HasLedSince(w.passBegan) {
 		return errSuperseded
 	}
 	return nil

@@ -21,14 +21,21 @@ type Key struct {
 	Vhost  string
 }
 
+// Leadership tells whether this process is the one that may change a broker.
+type Leadership interface {
+	// HasLedSince reports whether its renewals of the Lease have had no gap since start. It does no I/O.
+	HasLedSince(start time.Time) bool
+	// HoldsLease reads the Lease, which someone may have ended early.
+	HoldsLease(ctx context.Context) bool
+}
+
 // Cluster is what the workers need of Kubernetes.
 type Cluster interface {
+	Leadership
 	// Desired gives all that the objects ask of a vhost, from synced caches.
 	Desired(ctx context.Context, key Key) (*topology.Desired, error)
 	// Unchanged reads an object uncached, and reports whether it is still at the generation in ref.
 	Unchanged(ctx context.Context, ref topology.Ref) (bool, error)
-	// Leads reports whether this process may still change a broker. It does no I/O.
-	Leads() bool
 	// Wake has an object reconciled, because its outcome has changed.
 	Wake(ref topology.Ref)
 	// WakeLater is Wake behind all other work.

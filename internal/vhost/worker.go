@@ -39,6 +39,7 @@ type worker struct {
 	// lastPlan says how closely the vhost must be watched.
 	lastPlan   topology.Plan
 	firstCheck time.Time
+	passBegan  time.Time
 	lastPoll   time.Time
 	lastUsage  time.Time
 	lastEffort time.Duration
@@ -141,7 +142,7 @@ func (w *worker) work() (wait time.Duration, needed bool) {
 	if wait := time.Until(w.firstCheck); wait > 0 && desired.IsSettled() {
 		return wait, true
 	}
-	w.firstCheck = began
+	w.firstCheck, w.passBegan = began, began
 
 	if err := w.converge(ctx, desired); err != nil {
 		reason := broker.ReasonOf(err)

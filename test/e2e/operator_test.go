@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/warren-operator/warren/api/v1alpha1"
@@ -112,6 +113,27 @@ var _ = Describe("The operator", func() {
 		Expect(s.vhost.DeleteQueue("before")).To(Succeed())
 		Expect(deposed.Signal(syscall.SIGCONT)).To(Succeed())
 		Consistently(s.exists("before"), 5*time.Second).Should(BeFalse())
+	})
+
+	// Two leaders that differ about a queue would each delete the other's policy, and leave it with none.
+	It("changes nothing from the moment that another holds its Lease", anyVersion, func() {
+		s := newEmptyScenario()
+		s.connect(rabbitMQ.Plain)
+		s.startOperator("--leader-elect", "--leader-election-namespace="+s.namespace)
+		queue := s.readyQueue("orders", queueSpec{ApplyAs: v1alpha1.ApplyAsPolicy, MessageTTL: "1h"})
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "warren"}}
+		version := func() (string, error) {
+			err := k8s.Get(ctx, client.ObjectKeyFromObject(lease), lease)
+			return lease.ResourceVersion, err
+		}
+		// Just after a renewal, the next is two seconds away.
+		Eventually(version).WithPolling(20 * time.Millisecond).ShouldNot(Equal(must(version())))
+
+		taken := lease.DeepCopy()
+		taken.Spec.HolderIdentity = new("another")
+		Expect(k8s.Patch(ctx, taken, client.MergeFrom(lease))).To(Succeed())
+		edit(queue, func() { queue.Spec.MessageTTL = "2h" })
+		Consistently(s.vhost.PolicyOf, 3*time.Second).WithArguments("orders").Should(define("message-ttl", 3_600_000))
 	})
 
 	It("shows its objects to kubectl by short name and category", func() {
