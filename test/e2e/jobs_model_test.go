@@ -173,7 +173,7 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 		Expect(s.vhost.Drain("orders")).To(And(HaveLen(101), HaveEach(HaveField("Redelivered", false))))
 	})
 
-	It("keeps the operator small while it holds survivors of 16 MiB", func() {
+	It("keeps the operator small while it holds survivors of 16 MiB", anyVersion, func() {
 		const large = 24
 		s := newScenario()
 		s.declareFilled("orders", queueType, 0)
@@ -186,7 +186,7 @@ var _ = DescribeTableSubtree("A walk", func(queueType v1alpha1.QueueType) {
 		s.expectPeakBelow(320<<20, "the bodies alone are 384 MiB")
 	})
 
-	It("keeps the operator small when messages of 16 MiB follow small ones", func() {
+	It("keeps the operator small when messages of 16 MiB follow small ones", anyVersion, func() {
 		const small, large = 300, 24
 		s := newScenario()
 		// The small ones have the job ask for a thousand at once.

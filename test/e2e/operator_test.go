@@ -72,7 +72,7 @@ var _ = Describe("The operator", func() {
 		Expect(ignored.vhost.Queues()).To(BeEmpty())
 	})
 
-	It("works only while it leads, and takes over from a leader that died", func() {
+	It("works only while it leads, and takes over from a leader that died", anyVersion, func() {
 		s := newEmptyScenario()
 		s.connect(rabbitMQ.Plain)
 		elect := []string{"--leader-elect", "--leader-election-namespace=" + s.namespace}

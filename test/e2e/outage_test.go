@@ -11,7 +11,7 @@ import (
 	"github.com/warren-operator/warren/test/stack"
 )
 
-var _ = Describe("A broker outage", func() {
+var _ = Describe("A broker outage", anyVersion, func() {
 	DescribeTable("is reported, slows no other Broker and ends by itself",
 		func(fail func(*stack.Proxy)) {
 			s, proxy := newProxiedScenario()

@@ -12,7 +12,7 @@ import (
 	"github.com/warren-operator/warren/test/stack"
 )
 
-var _ = Describe("kubectl warren purge and replay", func() {
+var _ = Describe("kubectl warren purge and replay", anyVersion, func() {
 	It("asks after a dry run, and removes no more than was confirmed", func() {
 		s := newScenario()
 		s.readyQueue("orders", queueSpec{})

@@ -62,7 +62,7 @@ var _ = Describe("kubectl warren status", func() {
 		Expect(s.jobNames()).To(BeEmpty())
 	})
 
-	It("runs and completes names as a plugin of the real kubectl", func() {
+	It("runs and completes names as a plugin of the real kubectl", anyVersion, func() {
 		s := newEmptyScenario()
 		s.createQueue("orders", queueSpec{})
 		s.createQueue("tasks", queueSpec{})

@@ -8,7 +8,7 @@ import (
 	"github.com/warren-operator/warren/test/stack"
 )
 
-var _ = It("Two shards on one vhost each serve their own Broker's objects, and leave the other's policies alone", func() {
+var _ = It("Two shards on one vhost each serve their own Broker's objects, and leave the other's policies alone", anyVersion, func() {
 	s := newEmptyScenario()
 	s.secret = create(s.newSecret("rabbitmq", rabbitMQ.Plain))
 	queues, operators := map[string]*v1alpha1.ExpiringQueue{}, map[string]*stack.Operator{}
