@@ -118,7 +118,8 @@ func (v *Vhost) Drain(queue string) ([]amqp.Delivery, error) {
 				}
 			}
 		}
-		return nil
+		// A quorum queue hears of a closed channel late, and would count the consumer until then.
+		return channel.Cancel(consumerTag, false)
 	})
 	return drained, err
 }
@@ -157,11 +158,14 @@ func (c *Consumer) Close() {
 	c.connection.Close()
 }
 
+// consumerTag need only be unique within a channel.
+const consumerTag = "test"
+
 func consume(channel *amqp.Channel, queue string, prefetch int) (<-chan amqp.Delivery, error) {
 	if err := channel.Qos(prefetch, 0, false); err != nil {
 		return nil, err
 	}
-	return channel.Consume(queue, "", false, false, false, false, nil)
+	return channel.Consume(queue, consumerTag, false, false, false, false, nil)
 }
 
 func next(deliveries <-chan amqp.Delivery) (amqp.Delivery, error) {

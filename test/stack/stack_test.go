@@ -37,6 +37,19 @@ func TestRabbitMQ(t *testing.T) {
 		})
 	}
 
+	t.Run("a drain leaves no consumer on a quorum queue", func(t *testing.T) {
+		g := NewWithT(t)
+		g.Expect(vhost.DeclareQueue("drained", Table{"x-queue-type": "quorum"})).To(Succeed())
+		g.Expect(vhost.WithChannel(func(channel *amqp.Channel) error {
+			for range 50 {
+				g.Expect(vhost.Fill("drained", 3)).To(Succeed())
+				g.Expect(vhost.Drain("drained")).To(HaveLen(3))
+				g.Expect(channel.QueueDeclarePassive("drained", true, false, false, false, nil)).To(HaveField("Consumers", 0))
+			}
+			return nil
+		})).To(Succeed())
+	})
+
 	t.Run("reading the depth lets a queue expire", func(t *testing.T) {
 		g := NewWithT(t)
 		g.Expect(vhost.DeclareQueue("brief", Table{"x-expires": 2000})).To(Succeed())
