@@ -43,13 +43,13 @@ func (all *objects) jobs() (jobs []job) {
 	return jobs
 }
 
-// awaitRest waits until every job has ended, and every other object is Ready with the broker bearing it out.
+// awaitRest waits until every job is at rest, and every other object is Ready with the broker bearing it out.
 func (w *workload) awaitRest() {
 	By("waiting for every object to come to rest")
 	Eventually(func(g Gomega) {
 		all := w.list(g)
 		for _, j := range all.jobs() {
-			g.Expect(j.JobStatus().Phase.Ended()).To(BeTrue(), describe(j))
+			w.expectJobAtRest(g, j)
 		}
 		g.Expect(w.readinessOf(w.broker)()).To(HaveField("Status", metav1.ConditionTrue))
 		for i := range all.queues.Items {
@@ -60,6 +60,16 @@ func (w *workload) awaitRest() {
 		}
 		g.Expect(w.vhost.Queues()).NotTo(ContainElement(HaveField("Name", MatchRegexp(`\.migrate\.|^warren\.lock\.`))))
 	}, 2*patience, 2*time.Second).Should(Succeed())
+}
+
+// expectJobAtRest lets a replay wait for an archive that was deleted for having no leader. Only a purge declares it anew.
+func (w *workload) expectJobAtRest(g Gomega, j job) {
+	queue := string(j.JobSpec().Target.QueueName)
+	if readiness(j).Reason == v1alpha1.ReasonTargetNotFound && strings.HasSuffix(queue, ".archive") {
+		g.Expect(w.vhost.HasQueue(queue)).To(BeFalse(), describe(j))
+		return
+	}
+	g.Expect(j.JobStatus().Phase.Ended()).To(BeTrue(), describe(j))
 }
 
 // ttlOf gives the TTL that the broker applies to a queue: the lower of its argument and its policy's.

@@ -151,6 +151,7 @@ func (w *workload) keepMigrating(l *lane, maxMigrations int) {
 // job is one of either kind.
 type job interface {
 	object
+	JobSpec() *v1alpha1.JobSpec
 	JobStatus() *v1alpha1.JobStatus
 }
 
