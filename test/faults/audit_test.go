@@ -65,7 +65,7 @@ func (w *workload) awaitRest() {
 // expectJobAtRest lets a replay wait for an archive that was deleted for having no leader. Only a purge declares it anew.
 func (w *workload) expectJobAtRest(g Gomega, j job) {
 	queue := string(j.JobSpec().Target.QueueName)
-	if readiness(j).Reason == v1alpha1.ReasonTargetNotFound && strings.HasSuffix(queue, ".archive") {
+	if readiness(j).Reason == v1alpha1.ReasonTargetNotFound && slices.Contains(w.leaderless, queue) {
 		g.Expect(w.vhost.HasQueue(queue)).To(BeFalse(), describe(j))
 		return
 	}

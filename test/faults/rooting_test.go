@@ -22,6 +22,7 @@ func (t *tenant) bootAlone(node *stack.RabbitMQ) {
 	for _, match := range startedAsNew.FindAllStringSubmatch(node.Log()[logged:], -1) {
 		By("deleting the leaderless queue " + match[1])
 		Expect(t.vhost.DeleteQueue(match[1])).To(Or(Succeed(), MatchError(stack.ErrNotFound)))
+		t.leaderless = append(t.leaderless, match[1])
 	}
 }
 

@@ -102,6 +102,8 @@ type tenant struct {
 	// endpoint is where the Secret sends the operator.
 	endpoint stack.Endpoint
 	broker   *v1alpha1.Broker
+	// leaderless names the queues that bootAlone has deleted.
+	leaderless []string
 }
 
 // newTenant has the test reach rabbitMQ directly, and the operator through endpoint.
